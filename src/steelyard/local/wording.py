@@ -1,0 +1,26 @@
+"""Markdown and JSON as the plain words that an entailment model was trained on."""
+
+import json
+import re
+
+from markdown_it import MarkdownIt
+
+from steelyard.local.sentences import is_data
+
+MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
+
+_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/nrt])+')
+_KEY = re.compile(r"""["']([^"'\n]{1,80})["']:\s*""")
+_CITATION = re.compile(r"(?<=.)(?:\[\^?\d{1,3}(?:[,–-] ?\d{1,3})*\]|【\d{1,3}】)")
+
+
+def plain(text: str) -> str:
+    if is_data(text):
+        text = _ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), text)
+        text = _KEY.sub(lambda key: key[1].replace("_", " ") + ": ", text)
+        text = re.sub(r'[\[\]{}"]', " ", text).replace(" ,", ",")
+    else:
+        tokens = MARKDOWN.parseInline(text)[0].children or []
+        text = "".join(" " if token.type.endswith("break") else token.content for token in tokens)
+        text = _CITATION.sub("", text.replace("**", ""))  # emphasis may span sentences, or touch Chinese
+    return " ".join(text.encode(errors="replace").decode().split())
