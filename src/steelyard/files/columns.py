@@ -1,0 +1,81 @@
+"""Which of a suite's own field names means which of ours."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+
+from steelyard.errors import InputError
+from steelyard.nouns.case import Case
+from steelyard.text.phrases import choices
+
+ANSWER_FIELDS = ("response", "messages", "seconds", "usage", "agent_error", "human", "judges")
+FIELDS = (*Case.model_fields, *ANSWER_FIELDS, "version")
+
+# Where a row has two names for one field, the earlier one is used and the other is kept as metadata.
+_USUAL = {
+    "id": "case_id 编号 序号",
+    "group": "分组",
+    "query": "question input prompt user_input topic 问题 提问 输入",
+    "context": "contexts retrieved_contexts retrieval_context 上下文 背景",
+    "tags": "tag 标签",
+    "category": "类别 分类",
+    "scenario": "场景",
+    "expected": "expected_output expected_answer expected_response reference reference_answer ground_truth "
+    "target 标准答案 参考答案 期望答案 预期答案",
+    "response": "output actual_output report 回答 回复 输出",
+    "version": "版本",
+}
+# What these mean depends on whether an agent will give the response.
+_ANSWER = ("answer", "答案")
+
+
+def normal(name: str) -> str:
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
+
+
+class Columns:
+    def __init__(self, given: Mapping[str, str], *, agents_answer: bool) -> None:
+        """`given` maps our field names to the user's; the reverse is understood too."""
+        self.given: dict[str, str] = {}
+        for ours, theirs in given.items():
+            if ours not in FIELDS and theirs in FIELDS:
+                ours, theirs = theirs, ours
+            if ours not in FIELDS:
+                raise InputError(f"In 'columns': '{ours}' is not a field of a case. {choices(ours, FIELDS)}")
+            self.given[ours] = theirs
+        answer_means = ("expected",) if agents_answer else ("response", "expected")
+        usual = [
+            *((field, field) for field in FIELDS),
+            *((name, field) for field, names in _USUAL.items() for name in names.split()),
+            *((name, field) for field in answer_means for name in _ANSWER),
+        ]
+        self._meanings = [(normal(theirs), ours) for ours, theirs in self.given.items()] + usual
+        self._known = {name for name, _ in self._meanings}
+        self._last: tuple[tuple[str, ...], dict[str, str]] = (), {}
+        self.used: dict[str, str] = {}
+        """Each of their names that has been mapped so far, with our name for it."""
+
+    def recognises(self, name: str) -> bool:
+        return normal(name) in self._known
+
+    def meanings(self, names: Iterable[str]) -> dict[str, str]:
+        """Our field for each of these names that has one."""
+        free = {normal(name): name for name in sorted(names, key=lambda name: name in FIELDS)}
+        found: dict[str, str] = {}
+        for name, field in self._meanings:
+            if name in free and field not in found.values():
+                found[free.pop(name)] = field
+        return found
+
+    def mapping(self, names: Iterable[str]) -> dict[str, str]:
+        """The meanings of a row's names, noted in `used`. Rows mostly have the names of the row before."""
+        if (key := tuple(names)) != self._last[0]:
+            self._last = key, self.meanings(key)
+            self.used |= self._last[1]
+        return self._last[1]
+
+    def check_all_found(self, place: str, names: Iterable[str]) -> None:
+        found = {(normal(theirs), ours) for theirs, ours in self.used.items()}
+        for ours, theirs in self.given.items():
+            if (normal(theirs), ours) not in found:
+                raise InputError(f"{place}: 'columns' names '{theirs}', which no row has. {choices(theirs, names)}")

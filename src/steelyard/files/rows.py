@@ -1,0 +1,86 @@
+"""The rows of a file in any suite format, each with its place for error messages."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from steelyard.errors import InputError
+from steelyard.files.columns import Columns
+from steelyard.files.tables import Rows, read_delimited, read_workbook
+from steelyard.files.text import open_text, read_text
+from steelyard.files.yamlfile import read_yaml_documents
+from steelyard.nouns.answer import MAX_ANSWER_BYTES
+from steelyard.text.jsontext import loads
+
+
+def read_rows(path: Path, columns: Columns) -> Rows:
+    if path.is_dir():
+        raise InputError(f"{path}: this is a folder. Name the suite file in it.")
+    if not path.exists():
+        raise InputError(f"{path}: there is no such file. Check the path; in an eval file it is relative to that file.")
+    reader = READERS.get(path.suffix.lower())
+    if reader is None:
+        raise InputError(f"{path}: '{path.suffix}' is not a suite format. Save it as one of: {', '.join(READERS)}.")
+    return reader(path, columns)
+
+
+def _json_lines(path: Path, columns: Columns) -> Rows:
+    with open_text(path) as file:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_ANSWER_BYTES + 1), ""), 1):
+            place = f"{path}, line {number}"
+            if len(line) > MAX_ANSWER_BYTES:
+                raise InputError(f"{place}: the row is over {MAX_ANSWER_BYTES >> 20} MB. Shorten or remove it.")
+            # Files that were joined end to end have a byte-order mark at each seam.
+            if line := line.strip().lstrip("\ufeff"):
+                try:
+                    yield place, loads(line)
+                except ValueError as error:
+                    raise InputError(
+                        f"{place}: not valid JSON: {_cause(error)}. "
+                        "Each line must be one JSON object; name the file .json if it is one document."
+                    ) from None
+
+
+def _json(path: Path, columns: Columns) -> Rows:
+    try:
+        document = loads(read_text(path).strip() or "[]")
+    except ValueError as error:
+        if isinstance(error, json.JSONDecodeError) and error.msg == "Extra data":
+            return _json_lines(path, columns)
+        line = f", line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+        raise InputError(f"{path}{line}: not valid JSON: {_cause(error)}. Mend it there.") from None
+    return _listed(document, path, columns)
+
+
+def _yaml(path: Path, columns: Columns) -> Rows:
+    documents = read_yaml_documents(path)
+    return _listed(documents[0] if len(documents) == 1 else documents, path, columns)
+
+
+def _listed(document: Any, path: Path, columns: Columns) -> Rows:
+    """The cases of a document: a list, one case, or a list under a key such as `cases`."""
+    if isinstance(document, dict):
+        lists = [value for value in document.values() if isinstance(value, list) and value and isinstance(value[0], dict)]
+        if "query" in columns.meanings(map(str, document)).values():
+            document = [document]
+        elif "cases" in document or len(lists) == 1:
+            document = document.get("cases") or (lists[0] if lists else [])
+    if not isinstance(document, list):
+        raise InputError(f"{path}: expected a list of cases, each with a 'query'.")
+    return ((f"{path}, case {number}", row) for number, row in enumerate(document, 1) if row is not None)
+
+
+def _cause(error: ValueError) -> str:
+    return f"{error.msg} (column {error.colno})" if isinstance(error, json.JSONDecodeError) else str(error)
+
+
+READERS = {
+    ".jsonl": _json_lines,
+    ".ndjson": _json_lines,
+    ".json": _json,
+    ".yaml": _yaml,
+    ".yml": _yaml,
+    ".csv": read_delimited,
+    ".tsv": read_delimited,
+    ".xlsx": read_workbook,
+}

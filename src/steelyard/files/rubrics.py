@@ -1,0 +1,26 @@
+"""A rubric, from its built-in name, its path, or as it is written in an eval file."""
+
+from pathlib import Path
+from typing import Any
+
+from steelyard.errors import InputError
+from steelyard.files.validation import validate
+from steelyard.files.yamlfile import read_yaml
+from steelyard.nouns.rubric import Rubric
+
+_BUILT_IN = Path(__file__).parent.parent / "rubrics"
+
+
+def built_in_rubrics() -> list[str]:
+    return sorted(path.stem for path in _BUILT_IN.glob("*.yaml"))
+
+
+def read_rubric(source: Any, folder: Path, place: str) -> Rubric:
+    if not isinstance(source, str | Path):
+        return validate(Rubric, source, place)
+    name = str(source).casefold()
+    path = _BUILT_IN / f"{name}.yaml" if name in built_in_rubrics() else folder / source
+    if not path.is_file():
+        raise InputError(f"{place}: '{source}' is neither a file nor a built-in rubric ({', '.join(built_in_rubrics())}).")
+    fields = read_yaml(path)
+    return validate(Rubric, {"name": path.stem} | fields if isinstance(fields, dict) else fields, str(path))

@@ -1,0 +1,179 @@
+"""A suite: every row checked before anything runs, then read back one at a time."""
+
+import hashlib
+import pickle
+import subprocess
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import Any, NamedTuple
+
+from steelyard.errors import InputError
+from steelyard.files.columns import ANSWER_FIELDS, Columns
+from steelyard.files.rows import read_rows
+from steelyard.files.validation import validate
+from steelyard.nouns.answer import Answer
+from steelyard.nouns.case import Case
+from steelyard.nouns.check import Check
+from steelyard.nouns.record import to_text
+from steelyard.nouns.run import Selection
+from steelyard.text.jsontext import as_text
+from steelyard.text.phrases import choices, shorten
+
+RECORDED = "recorded"
+_EXPORT_FIELDS = ("status", "scores", "explanations", "overall", "passed")
+
+
+class Entry(NamedTuple):
+    """A row, ready for the store: the case and its recorded answer as JSON, and what they are found by."""
+
+    version: str
+    id: str
+    key: str
+    group: str | None
+    slices: list[str]
+    case: str
+    answer: str | None
+
+
+class Suite:
+    def __init__(self, source: Path | Iterable[Any], columns: Columns, selection: Selection) -> None:
+        self.path = source if isinstance(source, Path) else None
+        self.name = str(self.path or "The suite")
+        self.columns = columns
+        self.selection = selection
+        self.sizes: Counter[str] = Counter()
+        """The number of rows of each version, and of those the number selected."""
+        self.selected: Counter[str] = Counter()
+        self.case_checks: dict[str, list[Check]] = {}
+        """The names of the cases' own checks, each with those that call a function."""
+        self.recorded_scores: defaultdict[str, set[str]] = defaultdict(set)
+        self.has_answers = False
+        # On disk past a small size, so that memory stays flat as suites grow.
+        self._spool = SpooledTemporaryFile(max_size=2**20)  # noqa: SIM115
+        self._hash = hashlib.sha256()
+        self._names: dict[str, None] = {}
+        try:
+            if isinstance(source, Path):
+                self._load(read_rows(source, columns))
+            else:
+                self._load((f"Case {number}", row) for number, row in enumerate(source, 1))
+        except BaseException:
+            self.close()
+            raise
+
+    def entries(self) -> Iterator[Entry]:
+        """The selected rows, in the file's order."""
+        self._spool.seek(0)
+        for _ in range(self.selected.total()):
+            yield Entry(*pickle.load(self._spool))
+
+    def close(self) -> None:
+        self._spool.close()
+
+    @property
+    def digest(self) -> str:
+        return self._hash.hexdigest()[:32]
+
+    def git_commit(self) -> str | None:
+        if self.path is None:
+            return None
+        try:
+            git = subprocess.run(["git", "rev-parse", "HEAD"], cwd=self.path.parent, capture_output=True, timeout=10)
+        except (OSError, subprocess.TimeoutExpired):
+            return None
+        return git.stdout.decode().strip() if git.returncode == 0 else None
+
+    def _load(self, rows: Iterable[tuple[str, Any]]) -> None:
+        ids: defaultdict[str, set[str]] = defaultdict(set)
+        copies: Counter[tuple[str, str]] = Counter()
+        seen: dict[str, set[str]] = {"tag": set(), "category": set(), "id": set()}
+        for place, row in rows:
+            version, case, answer = self._parse(place, row)
+            key = case.key()
+            if not case.id:
+                case = case.model_copy(update={"id": key[:10]})
+                if case.id in ids[version]:
+                    copies[version, key] += 1
+                    case = case.model_copy(update={"id": f"{case.id}#{copies[version, key] + 1}"})
+            if case.id in ids[version]:
+                within = "" if version == RECORDED else f" of version '{version}'"
+                raise InputError(f"{place}: an earlier row{within} has the id '{case.id}' too. Give each its own id.")
+            ids[version].add(case.id)
+            entry = Entry(version, case.id, key, case.group, case.slices(), case.compact(), answer.compact() if answer else None)
+            self._hash.update(f"{version}\n{entry.case}\n{entry.answer}\n".encode())
+            self.sizes[version] += 1
+            seen["tag"].update(case.tags)
+            seen["category"].add(case.category or "")
+            if self.selection.matches(case) and self.selected[version] != self.selection.limit:
+                self.selected[version] += 1
+                self._note(case, answer)
+                pickle.dump(tuple(entry), self._spool)
+        if not self.sizes:
+            raise InputError(f"{self.name}: there are no cases in it. Add a row with a 'query'.")
+        self.columns.check_all_found(self.name, self._names)
+        seen["id"] = set().union(*ids.values()) if self.selection.ids else set()
+        self._check_selection(seen)
+
+    def _parse(self, place: str, row: Any) -> tuple[str, Case, Answer | None]:
+        if isinstance(row, Case):
+            return RECORDED, row, None
+        if isinstance(row, str):
+            row = {"query": row}
+        if not isinstance(row, Mapping):
+            raise InputError(f"{place}: expected a case with a 'query', not {shorten(repr(row), 60)}.")
+        fields, metadata = self._sort_fields(row)
+        if not as_text(fields.get("query")).strip():
+            if "query" in self.columns.used.values():
+                raise InputError(f"{place}: the query is empty. Fill it in, or remove the row.")
+            raise InputError(
+                f"{place}: no field holds the query; there are: {shorten(', '.join(map(str, row)), 200)}. "
+                "Name it 'query', or put `columns: {query: YOUR_NAME}` in the eval file."
+            )
+        version = as_text(to_text(fields.pop("version", RECORDED))).strip()
+        given = {name: fields.pop(name) for name in ANSWER_FIELDS if name in fields}
+        self.has_answers |= "response" in self.columns.used.values() or bool(given.keys() - {"human"})
+        # An export's results are not part of its cases, and its unanswered cases are not empty answers.
+        unanswered = False
+        if metadata.keys() >= {"status", "overall", "passed"}:
+            unanswered = metadata["status"] == "pending" and not given
+            metadata = {name: value for name, value in metadata.items() if name not in _EXPORT_FIELDS}
+        if "metadata" in fields:
+            own = fields["metadata"]
+            metadata |= own if isinstance(own, dict) else {"metadata": own}
+        fields["metadata"] = {name: value for name, value in metadata.items() if value not in (None, "")}
+        return version, validate(Case, fields, place), None if unanswered else validate(Answer, given, place)
+
+    def _sort_fields(self, row: Mapping[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Part a row into our fields, without the blank ones, and the rest."""
+        names = [str(name) for name in row]
+        if len(self._names) < 200:
+            self._names |= dict.fromkeys(names)
+        mapping = self.columns.mapping(names)
+        fields, rest = {}, {}
+        for name, value in zip(names, row.values(), strict=True):
+            if name not in mapping:
+                rest[name] = value
+            elif value is not None and value != "" and value == value:  # a data frame's blank is NaN
+                fields[mapping[name]] = value
+        return fields, rest
+
+    def _note(self, case: Case, answer: Answer | None) -> None:
+        for name, check in case.checks.items():
+            calls = self.case_checks.setdefault(name, [])
+            if check.python and check not in calls:
+                calls.append(check)
+        for judge, scores in answer.judges.items() if answer else ():
+            self.recorded_scores[judge].update(scores)
+
+    def _check_selection(self, seen: dict[str, set[str]]) -> None:
+        wanted = {"tag": self.selection.tags, "category": self.selection.categories, "id": self.selection.ids}
+        for kind, names in wanted.items():
+            known = seen[kind] if kind == "id" else {name.casefold() for name in seen[kind]}
+            for name in names:
+                if (name if kind == "id" else name.casefold()) not in known:
+                    remedy = choices(name, sorted(seen[kind] - {""}))
+                    raise InputError(f"{self.name}: no case has the {kind} '{name}'. {remedy}")
+        if not self.selected:
+            raise InputError(f"{self.name}: no case matches every part of the selection. Widen it.")

@@ -1,0 +1,53 @@
+"""Turns pydantic's findings into a message that names the place, the cause and the remedy."""
+
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from steelyard.errors import InputError
+from steelyard.text.phrases import choices, shorten
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def validate(model: type[Model], value: Any, place: str) -> Model:
+    try:
+        return model.model_validate(value)
+    except ValidationError as error:
+        raise InputError(f"{place}: {explain(error, model)}") from None
+
+
+def explain(error: ValidationError, model: type[BaseModel]) -> str:
+    return " ".join(dict.fromkeys(_sentence(finding, model) for finding in error.errors()[:4]))
+
+
+def _sentence(finding: ErrorDetails, model: type[BaseModel]) -> str:
+    path = [str(part + 1 if isinstance(part, int) else part) for part in finding["loc"] if "[" not in str(part)]
+    where = ".".join(path)
+    if finding["type"] == "extra_forbidden":
+        known = _keys_at(model, finding["loc"][:-1])
+        return f"'{where}' is not a known key. {choices(path[-1], known) if known else 'Remove it.'}"
+    if finding["type"] == "missing":
+        return f"'{where}' is missing. Add it."
+    if finding["type"] == "value_error":
+        problem = finding["msg"].removeprefix("Value error, ").rstrip(".")
+    elif finding["type"] in ("model_type", "dict_type"):
+        problem = f"expected keys with values, not {shorten(repr(finding['input']), 60)}"
+    else:
+        problem = f"{finding['msg'].replace('Input', 'it', 1)}, not {shorten(repr(finding['input']), 60)}"
+    return f"In '{where}': {problem}." if where else f"{problem}."
+
+
+def _keys_at(model: type[BaseModel], path: tuple[int | str, ...]) -> list[str]:
+    """The keys of the record that `path` leads to."""
+    for part in path:
+        if part in model.model_fields:
+            model = _record_in(model.model_fields[str(part)].annotation) or model
+    return list(model.model_fields)
+
+
+def _record_in(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_record_in, getattr(annotation, "__args__", ()))), None)

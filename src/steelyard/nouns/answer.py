@@ -1,0 +1,56 @@
+"""An answer: what an agent gave for a case, or how it failed."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from steelyard.nouns import trace
+from steelyard.nouns.record import Record, Text, to_text
+from steelyard.text.jsontext import as_text
+
+MAX_ANSWER_BYTES = 32 * 2**20
+
+
+class Usage(Record):
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0.0
+    """None where a price or a token count is unknown."""
+
+    def __add__(self, other: Self) -> "Usage":
+        return Usage(
+            calls=self.calls + other.calls,
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cost_usd=None if self.cost_usd is None or other.cost_usd is None else self.cost_usd + other.cost_usd,
+        )
+
+
+class Answer(Record):
+    response: Annotated[str, BeforeValidator(lambda value: as_text(to_text(value)))] = ""
+    messages: Annotated[list[trace.Message], AfterValidator(trace.check_shape)] = Field(default_factory=list)
+    seconds: float | None = None
+    usage: Usage | None = None
+    agent_error: Text | None = None
+    # Labels and recorded scores are about one answer, so they never pass to another answer to the case.
+    human: Any = None
+    judges: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+    def steps(self) -> list[trace.Step]:
+        return trace.steps(self.messages)
+
+    def text(self) -> str:
+        """The final answer: the response, or else the last thing that the agent said."""
+        if self.response.strip() or not self.messages:
+            return self.response
+        return next((step.text for step in reversed(self.steps()) if step.kind == "assistant"), "")
+
+    def tool_calls(self) -> list[trace.Step]:
+        return [step for step in self.steps() if step.kind == "tool"]
+
+    def failure(self) -> str | None:
+        """Why this counts as the agent's failure, if it does."""
+        if self.agent_error:
+            return self.agent_error
+        return None if self.text().strip() or self.tool_calls() else "The answer is empty."

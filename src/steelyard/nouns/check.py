@@ -1,0 +1,88 @@
+"""A check: rules that an answer meets or not. It scores 1 or 0, and costs nothing."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from steelyard.nouns.record import FunctionRef, Record, Text, Texts
+
+
+class Length(Record):
+    """Bounds on the number of characters."""
+
+    min: int = Field(0, ge=0)
+    max: int | None = Field(None, ge=0)
+
+
+class Actions(Record):
+    """How the successful tool calls must match a case's `expected_actions`."""
+
+    order: Literal["exact", "any", "in_order", "subset"] = "any"
+    tools: Texts | None = None
+
+
+class Check(Record):
+    contains: Texts | None = None
+    forbidden: Texts | None = None
+    json_schema: dict[str, Any] | None = None
+    length: Length | None = None
+    latency: float | None = Field(None, gt=0)
+    actions: Actions | None = None
+    python: FunctionRef | None = None
+    match_case: bool = False
+
+    @model_validator(mode="after")
+    def _has_a_rule(self) -> Self:
+        rules = [name for name in type(self).model_fields if name != "match_case"]
+        if all(getattr(self, name) is None for name in rules):
+            raise ValueError(f"a check needs a rule: {', '.join(rules)}")
+        return self
+
+    @field_validator("forbidden")
+    @classmethod
+    def _patterns_compile(cls, patterns: list[str] | None) -> list[str] | None:
+        import regex
+
+        for pattern in patterns or ():
+            try:
+                regex.compile(pattern)
+            except regex.error as error:
+                raise ValueError(
+                    f"{pattern!r} is not a regular expression ({error}); put \\ before a literal symbol"
+                ) from None
+        return patterns
+
+    @field_validator("json_schema")
+    @classmethod
+    def _schema_is_valid(cls, schema: dict[str, Any] | None) -> dict[str, Any] | None:
+        from jsonschema import SchemaError, validators
+
+        try:
+            validators.validator_for(schema or {}).check_schema(schema or {})
+        except SchemaError as error:
+            raise ValueError(f"this is not a JSON schema: {error.message}") from None
+        return schema
+
+
+def _named(checks: Any) -> Any:
+    """A check given without a name is named after its rule."""
+    if isinstance(checks, list) and all(isinstance(check, dict) and check for check in checks):
+        named: dict[str, Any] = {}
+        for check in checks:
+            rule = next(iter(check))
+            name, value = (rule, check) if rule in Check.model_fields else (rule, check[rule])
+            named[f"{name}_{len(named) + 1}" if name in named else name] = value
+        return named
+    if isinstance(checks, dict):
+        return {
+            name: {name: check} if name in Check.model_fields and not _is_check(check) else check
+            for name, check in checks.items()
+        }
+    return checks
+
+
+def _is_check(value: Any) -> bool:
+    return isinstance(value, Check) or (isinstance(value, dict) and bool(value.keys() & Check.model_fields.keys()))
+
+
+Checks = Annotated[dict[Text, Check], BeforeValidator(_named)]

@@ -1,0 +1,35 @@
+"""What the verdicts on one answer add up to."""
+
+from dataclasses import dataclass
+
+from steelyard.nouns.rubric import Rubric
+from steelyard.nouns.verdict import Status, Verdict
+
+
+@dataclass(slots=True)
+class Outcome:
+    status: Status
+    overall: float | None
+    passed: bool | None
+    """None where nothing was scored, or where a score that is missing would decide it."""
+
+
+def outcome(verdicts: list[Verdict], rubric: Rubric | None, *, agent_failed: bool) -> Outcome:
+    scores = {verdict.name: verdict.score for verdict in verdicts if verdict.score is not None}
+    missing = {verdict.name for verdict in verdicts if verdict.status == "judge_failed"}
+    overall = rubric.overall(scores) if rubric and missing.isdisjoint(rubric.counted()) else None
+    if agent_failed:
+        return Outcome("agent_failed", overall, False)
+    met = all(meets(name, score, rubric) for name, score in scores.items())
+    if missing:
+        return Outcome("judge_failed", overall, None if met else False)
+    return Outcome("scored", overall, met) if scores else Outcome("abstained", None, None)
+
+
+def meets(name: str, score: float, rubric: Rubric | None) -> bool:
+    """Whether a score reaches its pass mark. A name outside the rubric is a check's."""
+    return score >= (rubric.pass_mark_of(name) if rubric and name in rubric.dimensions else 1)
+
+
+def scale(name: str, rubric: Rubric | None) -> tuple[int, int]:
+    return rubric.scale_of(name) if rubric and name in rubric.dimensions else (0, 1)

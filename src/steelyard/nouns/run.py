@@ -1,0 +1,91 @@
+"""A run: one version's answers to one suite, with a snapshot of all that shaped their scores."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from pydantic import Field
+
+from steelyard.nouns.answer import Answer
+from steelyard.nouns.case import Case
+from steelyard.nouns.record import Record, Texts
+from steelyard.nouns.rubric import Rubric
+
+
+class Selection(Record):
+    """Which cases to take. A case must match each list that is given, by any one of its names."""
+
+    tags: Texts = Field(default_factory=list)
+    categories: Texts = Field(default_factory=list)
+    ids: Texts = Field(default_factory=list)
+    limit: int | None = Field(None, ge=1)
+
+    def matches(self, case: Case) -> bool:
+        return (
+            _any_of(self.tags, case.tags)
+            and _any_of(self.categories, [case.category or ""])
+            and (not self.ids or case.id in self.ids)
+        )
+
+
+def _any_of(wanted: list[str], present: list[str]) -> bool:
+    return not wanted or not {name.casefold() for name in wanted}.isdisjoint(map(str.casefold, present))
+
+
+class SuiteSnapshot(Record):
+    path: str | None
+    digest: str
+    git_commit: str | None = None
+    selection: Selection = Selection()
+    whole: bool = True
+    repeats: int = 1
+
+
+class Run(Record):
+    id: str
+    name: str
+    created_at: datetime
+    eval_file: str | None
+    suite: SuiteSnapshot
+    agent: dict[str, Any]
+    rubric: Rubric | None
+    checks: dict[str, dict[str, Any]]
+    judge: dict[str, Any] | None
+    judge_label: str
+    max_judge_failures: float = 0.0
+    rejudged_from: str | None = None
+
+    def scoring(self) -> dict[str, Any]:
+        """What two runs must share for their scores to be alike."""
+        rubric = self.rubric.model_dump(mode="json", exclude={"name"}, exclude_defaults=True) if self.rubric else None
+        return {"rubric": rubric, "judge": self.judge}
+
+
+@dataclass(slots=True)
+class Item:
+    """One place in a run: a case, and its answer once there is one."""
+
+    run_id: str
+    position: int
+    case: Case
+    answer: Answer | None
+
+
+@dataclass(slots=True)
+class Call:
+    """One reply of a model, good or bad, with what was asked and what it cost."""
+
+    run_id: str
+    position: int
+    role: str
+    """Who was called: "judge", "agent", or "local" for a model on this machine."""
+    model: str
+    key: str | None
+    system: str
+    prompt: str
+    reply: str
+    problem: str | None = None
+    """Why the reply could not be used. Only a reply with none is ever reused."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0.0

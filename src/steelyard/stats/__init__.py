@@ -1,0 +1,1 @@
+"""Statistics: pure functions of numbers. docs/statistics.md gives the reasoning."""

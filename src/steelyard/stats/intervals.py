@@ -1,0 +1,73 @@
+"""Intervals for a mean of bounded scores, which hold on small, skewed and grouped samples.
+
+Each bound is a quantile of the Bayesian bootstrap of the sample plus one imagined unit at that end of
+the scale (Gaffke's bound; for pass or fail it is Clopper and Pearson's). The quantile comes from the
+bootstrap's first three moments, so nothing is drawn at random.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
+from math import fsum, sqrt
+from statistics import NormalDist
+
+
+class Sample:
+    """Values between `low` and `high`. Those that share a group are one unit."""
+
+    def __init__(self, values: Sequence[float], groups: Sequence[Hashable], low: float, high: float) -> None:
+        self.n = len(values)
+        self.mean = fsum(values) / self.n
+        self.low, self.high = low, high
+        sizes = Counter(groups)
+        self.units = len(sizes)
+        deviations = self._unit_deviations(values, groups, sizes)
+        self._squares = fsum(d * d for d in deviations)
+        self._cubes = fsum(d * d * d for d in deviations)
+        # The imagined unit is as large as the group that a typical case belongs to.
+        self._leverage = self.units * sum(size * size for size in sizes.values()) / self.n**2
+
+    def interval(self, alpha: float = 0.05) -> tuple[float, float]:
+        z = NormalDist().inv_cdf(1 - alpha / 2)
+        return max(self.low, self._bound(self.low, -z)), min(self.high, self._bound(self.high, z))
+
+    def _unit_deviations(
+        self, values: Sequence[float], groups: Sequence[Hashable], sizes: Counter[Hashable]
+    ) -> Sequence[float]:
+        """Jackknife pseudo-values about the mean. With groups of one size they are the groups' means."""
+        if self.units == self.n:
+            return [value - self.mean for value in values]
+        if self.units == 1:
+            return [0.0]
+        excess: defaultdict[Hashable, float] = defaultdict(float)
+        for value, group in zip(values, groups, strict=True):
+            excess[group] += value - self.mean
+        pseudo = [(self.units - 1) * excess[group] / (self.n - size) for group, size in sizes.items()]
+        centre = fsum(pseudo) / self.units
+        return [value - centre for value in pseudo]
+
+    def _bound(self, end: float, z: float) -> float:
+        size = self.units + 1
+        extra = (end - self.mean) * self._leverage
+        shift = extra / size
+        second = (self._squares + extra**2) / size - shift**2
+        third = (self._cubes + extra**3) / size - 3 * shift * second - shift**3
+        if second < 1e-24:
+            return self.mean
+        deviation = sqrt(second / (size + 1))
+        skew = 2 * third / ((size + 1) * (size + 2)) / deviation**3
+        # Wilson and Hilferty's quantile, expanded so that it needs no division by the skew.
+        step = z - skew / 6
+        bound = self.mean + shift + deviation * (step + skew * step**2 / 6 + skew**2 * step**3 / 108)
+        return max(bound, self.mean) if z > 0 else min(bound, self.mean)
+
+
+def paired(differences: Sequence[float], groups: Sequence[Hashable], span: float) -> Sample:
+    """The sample of paired differences on a scale that is `span` wide.
+
+    The imagined pair goes a little further than the largest change seen: after k changes, the next is
+    larger than them all once in k + 1 times. With no change seen, it goes the whole span.
+    """
+    changes = [abs(difference) for difference in differences if abs(difference) > 1e-12]
+    largest = max(changes, default=0.0)
+    reach = largest + (span - largest) / (len(changes) + 1)
+    return Sample(differences, groups, -reach, reach)

@@ -1,0 +1,100 @@
+"""The tables as they are now. A change here needs a migration, and a new `REVISION`."""
+
+import re
+
+from sqlalchemy import Boolean, Column, Dialect, Double, Index, Integer, MetaData, Table, Text, TypeDecorator
+
+REVISION = "0001"
+
+
+class _Escaped(TypeDecorator[str]):
+    """PostgreSQL's text cannot hold NUL, so it is written as U+FFFF and 0, and U+FFFF is doubled."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.replace("\uffff", "\uffff\uffff").replace("\0", "\uffff0")
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and re.sub("\uffff(.)", lambda pair: "\0" if pair[1] == "0" else pair[1], value)
+
+
+AnyText = Text().with_variant(_Escaped(), "postgresql")
+metadata = MetaData()
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("name", AnyText, nullable=False, index=True),
+    Column("whole_suite", Boolean, nullable=False),
+    Column("snapshot", Text, nullable=False),
+    Column("stopped", AnyText),
+)
+
+# Cases and system prompts, each kept once however many runs use it.
+texts = Table(
+    "texts",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("body", AnyText, nullable=False),
+)
+
+# A row for each place in a run, written when the run is planned. What is left to do is read from `status`.
+items = Table(
+    "items",
+    metadata,
+    Column("run_id", Text, primary_key=True),
+    Column("position", Integer, primary_key=True, autoincrement=False),
+    Column("case_id", AnyText, nullable=False),
+    Column("case_key", Text, nullable=False),
+    Column("case_group", AnyText),
+    Column("slices", Text, nullable=False),
+    Column("case_digest", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("overall", Double),
+    Column("passed", Boolean),
+)
+
+answers = Table(
+    "answers",
+    metadata,
+    Column("run_id", Text, primary_key=True),
+    Column("position", Integer, primary_key=True, autoincrement=False),
+    Column("body", Text, nullable=False),
+)
+
+verdicts = Table(
+    "verdicts",
+    metadata,
+    Column("run_id", Text, primary_key=True),
+    Column("position", Integer, primary_key=True, autoincrement=False),
+    Column("name", AnyText, primary_key=True),
+    Column("status", Text, nullable=False),
+    Column("score", Double),
+    Column("call_key", Text),
+    Column("explanation", AnyText, nullable=False),
+    Column("evidence", Text),
+)
+
+# Every reply of a model. Those with a key and no problem are the cache.
+calls = Table(
+    "calls",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("run_id", Text, nullable=False),
+    Column("position", Integer, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("model", AnyText, nullable=False),
+    Column("key", Text, index=True),
+    Column("problem", AnyText),
+    Column("input_tokens", Integer, nullable=False),
+    Column("output_tokens", Integer, nullable=False),
+    Column("cost_usd", Double),
+    Column("system_digest", Text, nullable=False),
+    Column("reply", AnyText, nullable=False),
+    Column("prompt", AnyText, nullable=False),
+    Index("ix_calls_item", "run_id", "position"),
+)

@@ -1,0 +1,247 @@
+"""Runs in the store: planning them, finding them, and reading what they hold."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, NamedTuple, Self
+
+from sqlalchemy import ColumnElement, Row, and_, case, func, literal, or_, select
+
+from steelyard.errors import InputError
+from steelyard.nouns.answer import Answer, Usage
+from steelyard.nouns.case import Case
+from steelyard.nouns.outcome import Outcome
+from steelyard.nouns.run import Call, Item, Run
+from steelyard.nouns.verdict import Verdict
+from steelyard.store.database import Database
+from steelyard.store.schema import answers, calls, items, runs, texts, verdicts
+from steelyard.text.jsontext import digest, dumps, loads
+from steelyard.text.phrases import choices
+from steelyard.text.secrets import Secrets
+
+UNFINISHED = ("pending", "judge_failed")
+_PAGE = 128
+
+
+class Planned(NamedTuple):
+    """An item of a new run. `case` and `answer` are JSON."""
+
+    run_id: str
+    position: int
+    case_id: str
+    key: str
+    group: str | None
+    slices: list[str]
+    case: str
+    answer: str | None
+
+
+@dataclass(slots=True)
+class Judged:
+    item: Item
+    outcome: Outcome
+    verdicts: list[Verdict] = field(default_factory=list)
+
+
+class Store:
+    def __init__(self, *, create: bool = True) -> None:
+        self.database = Database(create=create)
+        self.secrets = Secrets()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.database.close()
+
+    # Writing. Results are written by the journal.
+
+    def add_runs(self, new: Sequence[Run], planned: Iterable[Planned]) -> None:
+        """All or nothing, so that no run is ever short of items."""
+        hide = self.secrets.hide
+        rest = iter(planned)
+        with self.database.write() as connection:
+            connection.execute(runs.insert(), [self._run_row(run) for run in new])
+            while page := list(islice(rest, _PAGE * 4)):
+                bodies = {row.case: digest(row.case) for row in page}
+                connection.execute(
+                    self.database.insert(texts), [{"digest": key, "body": hide(body)} for body, key in bodies.items()]
+                )
+                connection.execute(items.insert(), [_item_row(row, bodies[row.case]) for row in page])
+                given = [{"run_id": row.run_id, "position": row.position, "body": hide(row.answer)} for row in page if row.answer]
+                if given:
+                    connection.execute(answers.insert(), given)
+
+    def add_copy(self, run: Run, source_id: str) -> None:
+        """A new run that holds another's cases and answers, and no verdicts."""
+        kept = ["position", "case_id", "case_key", "case_group", "slices", "case_digest"]
+        places = select(literal(run.id), literal("pending"), *items.c[*kept]).where(items.c.run_id == source_id)
+        given = select(literal(run.id), answers.c.position, answers.c.body).where(answers.c.run_id == source_id)
+        with self.database.write() as connection:
+            connection.execute(runs.insert(), self._run_row(run))
+            connection.execute(items.insert().from_select(["run_id", "status", *kept], places))
+            connection.execute(answers.insert().from_select(["run_id", "position", "body"], given))
+
+    def set_stopped(self, run_id: str, reason: str | None) -> None:
+        with self.database.write() as connection:
+            connection.execute(runs.update().where(runs.c.id == run_id).values(stopped=reason and self.secrets.hide(reason)))
+
+    def _run_row(self, run: Run) -> dict[str, Any]:
+        snapshot = self.secrets.hide(run.compact())
+        return {"id": run.id, "name": run.name, "whole_suite": run.suite.whole, "snapshot": snapshot}
+
+    # Runs
+
+    def runs(self, name: str | None = None, limit: int | None = None) -> list[Run]:
+        """The latest first."""
+        return self._runs(literal(True) if name is None else runs.c.name == name, limit)
+
+    def find(self, reference: str) -> Run:
+        """The run with this id, or else the latest one of this name on a whole suite."""
+        found = self._runs(runs.c.id == reference, 1) or self._runs(and_(runs.c.name == reference, runs.c.whole_suite), 1)
+        if found:
+            return found[0]
+        if partial := self.runs(reference, 1):
+            raise InputError(
+                f"'{reference}' has only been run on part of a suite. Name such a run by its id; the latest is {partial[0].id}."
+            )
+        with self.database.read() as connection:
+            names = connection.scalars(select(runs.c.name).distinct().order_by(runs.c.name)).all()
+        raise InputError(f"No run has the name or id '{reference}'. {choices(reference, names)}")
+
+    def stopped(self, run_id: str) -> str | None:
+        with self.database.read() as connection:
+            reason: str | None = connection.scalar(select(runs.c.stopped).where(runs.c.id == run_id))
+        return reason
+
+    def _runs(self, condition: ColumnElement[bool], limit: int | None) -> list[Run]:
+        query = select(runs.c.snapshot).where(condition).order_by(runs.c.number.desc()).limit(limit)
+        with self.database.read() as connection:
+            return [Run.model_validate_json(snapshot) for snapshot in connection.scalars(query)]
+
+    # Items
+
+    def unfinished(self, run_id: str) -> Iterator[Item]:
+        """What is left to do, in order."""
+        for page in self._pages(run_id, items.c.status.in_(UNFINISHED)):
+            yield from map(_item, page)
+
+    def count_unfinished(self, run_id: str) -> int:
+        query = select(func.count()).where(items.c.run_id == run_id, items.c.status.in_(UNFINISHED))
+        with self.database.read() as connection:
+            return connection.scalar(query) or 0
+
+    def judged(self, run_id: str, *, case_id: str | None = None, positions: Sequence[int] | None = None) -> Iterator[Judged]:
+        """Items with their verdicts, in order: all of a run's, or those named."""
+        condition = and_(
+            literal(True) if case_id is None else items.c.case_id == case_id,
+            literal(True) if positions is None else items.c.position.in_(positions),
+        )
+        for page in self._pages(run_id, condition):
+            found = self._verdicts(run_id, [row.position for row in page])
+            for row in page:
+                yield Judged(_item(row), Outcome(row.status, row.overall, row.passed), found[row.position])
+
+    def scores(self, run_id: str) -> Iterator[tuple[Row[Any], dict[str, float | None]]]:
+        """Each item's row with its scores, and no text. None is a score that a judge failed to give."""
+        wanted = items.c["position", "case_id", "case_key", "case_group", "slices", "status", "overall", "passed"]
+        start = 0
+        with self.database.read() as connection:
+            while page := connection.execute(
+                select(*wanted).where(items.c.run_id == run_id, items.c.position >= start).order_by(items.c.position).limit(2000)
+            ).all():
+                found: defaultdict[int, dict[str, float | None]] = defaultdict(dict)
+                query = select(*verdicts.c["position", "name", "score"]).where(
+                    verdicts.c.run_id == run_id,
+                    verdicts.c.position.between(start, page[-1].position),
+                    verdicts.c.status != "abstained",
+                )
+                for position, name, score in connection.execute(query).all():
+                    found[position][name] = score
+                yield from ((row, found[row[0]]) for row in page)
+                start = page[-1].position + 1
+
+    def first_explanation(self, run_id: str, status: str) -> str | None:
+        query = select(verdicts.c.explanation).where(verdicts.c.run_id == run_id, verdicts.c.status == status)
+        with self.database.read() as connection:
+            reason: str | None = connection.scalar(query.order_by(verdicts.c.position).limit(1))
+        return reason
+
+    def _pages(self, run_id: str, condition: ColumnElement[bool]) -> Iterator[Sequence[Row[Any]]]:
+        """Read a page at a time, so that memory stays flat and no transaction stays open."""
+        joined = items.join(texts, texts.c.digest == items.c.case_digest).outerjoin(
+            answers, and_(answers.c.run_id == items.c.run_id, answers.c.position == items.c.position)
+        )
+        wanted = items.c["run_id", "position", "case_id", "status", "overall", "passed"]
+        query = select(*wanted, texts.c.body.label("case"), answers.c.body.label("answer")).select_from(joined)
+        query = query.where(items.c.run_id == run_id, condition).order_by(items.c.position)
+        after, size = -1, 4
+        while True:
+            with self.database.read() as connection:
+                page = connection.execute(query.where(items.c.position > after).limit(size)).all()
+            if not page:
+                return
+            yield page
+            after = page[-1].position
+            # Fewer at a time where answers are long.
+            longest = max(len(row.case) + len(row.answer or "") for row in page)
+            size = max(1, min(_PAGE * 2, 2**23 // longest))
+
+    def _verdicts(self, run_id: str, positions: list[int]) -> defaultdict[int, list[Verdict]]:
+        found: defaultdict[int, list[Verdict]] = defaultdict(list)
+        query = select(*verdicts.c["position", "name", "status", "score", "explanation", "evidence", "call_key"]).where(
+            verdicts.c.run_id == run_id, verdicts.c.position.in_(positions)
+        )
+        with self.database.read() as connection:
+            for position, name, status, score, explanation, evidence, key in connection.execute(query).all():
+                found[position].append(Verdict(name, status, score, explanation, evidence and loads(evidence), key))
+        return found
+
+    # Calls
+
+    def calls(self, judged: Judged) -> list[Call]:
+        """The calls made for an item, and those made earlier whose replies it reused."""
+        own = and_(calls.c.run_id == judged.item.run_id, calls.c.position == judged.item.position)
+        keys = {verdict.call for verdict in judged.verdicts if verdict.call}
+        reused = and_(calls.c.key.in_(keys), calls.c.problem.is_(None))
+        wanted = [column for column in calls.c if column.name not in ("number", "system_digest")]
+        query = select(*wanted, texts.c.body.label("system")).join(texts, texts.c.digest == calls.c.system_digest)
+        with self.database.read() as connection:
+            rows = connection.execute(query.where(or_(own, reused)).order_by(calls.c.number))
+            return [Call(**row._asdict()) for row in rows]
+
+    def usage(self, run_id: str) -> Usage:
+        """What this run paid for. A reply from the cache is paid for by the run that asked first."""
+        query = select(
+            func.count(),
+            func.sum(calls.c.input_tokens),
+            func.sum(calls.c.output_tokens),
+            func.sum(calls.c.cost_usd),
+            func.sum(case((calls.c.cost_usd.is_(None), 1), else_=0)),
+        ).where(calls.c.run_id == run_id, calls.c.role != "local")
+        with self.database.read() as connection:
+            count, read, written, cost, unpriced = connection.execute(query).one()
+        return Usage(calls=count, input_tokens=read or 0, output_tokens=written or 0, cost_usd=None if unpriced else cost or 0.0)
+
+
+def _item_row(row: Planned, case_digest: str) -> dict[str, Any]:
+    return {
+        "run_id": row.run_id,
+        "position": row.position,
+        "case_id": row.case_id,
+        "case_key": row.key,
+        "case_group": row.group,
+        "slices": dumps(row.slices),
+        "case_digest": case_digest,
+        "status": "pending",
+    }
+
+
+def _item(row: Row[Any]) -> Item:
+    run_id, position, case_id, *_, body, answer = row
+    case = Case.model_validate_json(body)
+    # Repeats share a stored case, and differ in their ids.
+    if case.id != case_id:
+        case = case.model_copy(update={"id": case_id})
+    return Item(run_id, position, case, Answer.model_validate_json(answer) if answer else None)

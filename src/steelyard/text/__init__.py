@@ -1,0 +1,1 @@
+"""Small pure functions on text, which every layer may use."""

@@ -1,0 +1,67 @@
+"""JSON from outside, JSON for storing, and digests of it."""
+
+import hashlib
+import json
+import re
+from typing import Any
+
+from pydantic_core import to_json
+
+MAX_DEPTH = 100
+
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+# Not strict, since people and models both leave raw line breaks and tabs inside strings.
+_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
+
+
+def loads(text: str) -> Any:
+    """Parse JSON into values that can be stored. Raises ValueError."""
+    try:
+        value = _DECODER.decode(text)
+    except RecursionError:
+        raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep") from None
+    if text.count("[") + text.count("{") > MAX_DEPTH and _too_deep(value):
+        raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
+    return well_formed(value) if _ESCAPED_SURROGATE.search(text) else value
+
+
+def loads_or_none(text: str) -> Any:
+    try:
+        return loads(text)
+    except ValueError:
+        return None
+
+
+def well_formed(value: Any) -> Any:
+    """Replace each half of a surrogate pair that stands alone: no encoding can hold one."""
+    return json.loads(json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+
+
+def dumps(value: Any) -> str:
+    return to_json(value, inf_nan_mode="null").decode()
+
+
+def as_text(value: Any) -> str:
+    """Text as it is, nothing for null, and anything else as JSON."""
+    if isinstance(value, str):
+        return value
+    return "" if value is None else json.dumps(value, ensure_ascii=False)
+
+
+def digest(value: Any) -> str:
+    """A content hash that ignores the order of keys."""
+    text = value if isinstance(value, str) else _CANONICAL.encode(value)
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def _too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+        ]
+    return bool(level)

@@ -1,0 +1,22 @@
+"""Pieces of messages."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def shorten(text: str, length: int = 200) -> str:
+    """One line of at most `length` characters."""
+    line = " ".join(text[: length * 10].split())
+    return line if len(line) <= length else line[: length - 3] + "..."
+
+
+def choices(given: str, known: Iterable[str]) -> str:
+    """A sentence that leads from a name that is unknown to those that are known."""
+    names = list(known)
+    if close := get_close_matches(given, names, n=1, cutoff=0.7):
+        return f"Did you mean '{close[0]}'?"
+    return f"Choose from: {shorten(', '.join(names), 400)}." if names else "There are none."
