@@ -19,14 +19,23 @@ _COURTESY = re.compile(
     | (i\ )?hope\ (this|that|it)\ helps | have\ a\ \w+\ (day|evening|weekend|trip)
     | (please\ |just\ )?(let\ (me|us)\ know|feel\ free\ to|(do\ not|don't)\ hesitate\ to)\ .*
     | if\ (you\ (have|need)|there(\ is|'s))\ (any|more|further|other).*
+    | let\ me\ (check|see|look)(\ \S+){0,5} | i(\ have|'ve)?\ (checked|looked\ (up|into|at))(\ \S+){0,3}
+    | i\ (can't|cannot|am\ unable\ to)\ (help|assist)(\ \S+){0,4} | 我(帮|为)您查(询|看)?了?(一下)?
     | (您|你|大家)好 | 亲 | 好的 | 当然(可以)? | 没问题 | 不客气 | 再见 | (非常|十分)?(谢谢|感谢).{0,12}
-    | (非常|十分|很|实在)?(抱歉|对不起|不好意思)(给您.{0,10})? | 给您带来.{0,6}不便.{0,6} | 很(高兴|乐意).{0,10}
+    | (非常|十分|很|实在)?(抱歉|对不起|不好意思)(给您.{0,10})?
+    | 给您带来.{0,6}不便.{0,6} | 很(高兴|乐意).{0,10}
     | 祝(您|你).{0,12} | 希望.{0,10}帮.{0,4} | (如|如果|若)您?还?有.{0,6}(问题|疑问|需要).{0,6}
     | (请|欢迎)?随时.{0,8}""",
     re.IGNORECASE | re.VERBOSE,
 )
 _CLAUSE_END = re.compile(r"[,;:!.](?:\s+|$)|[，；：！。～]|\s[—–-]\s|—")
 _QUESTION = re.compile(r"[?？؟]\W*$")
+# Chinese in particular joins such an offer to the last fact with a comma.
+_CLOSING_OFFER = re.compile(
+    r"[,;，；—]\s*((is there )?anything else|(请问)?您?还(有|需要))[^,，]{0,40}[?？]\W*$", re.IGNORECASE
+)
+_HAN = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
+_YES_OR_NO = re.compile(r"(yes|no|是的?|不是|不?可以)\W*", re.IGNORECASE)
 _LEAD_IN = re.compile(r"\D{0,80}[:：]")
 
 
@@ -37,23 +46,35 @@ class Claim:
 
 
 def claims(text: str) -> list[Claim]:
-    """Headings and code blocks count only where the text has nothing else, as in a one-line answer."""
+    """Headings, code blocks and a bare yes or no count only where the text has nothing else."""
     found: dict[bool, dict[str, Claim]] = {True: {}, False: {}}
     for verbatim, words, is_body in _sentences(text):
         if statement := _statement(words):
             parts = tuple(statement[start:end] for start, end in pieces(statement, 0, len(statement)))
             if parts:  # keyed, so that repeating a true sentence cannot dilute a false one
-                found[is_body].setdefault(statement, Claim(verbatim, parts))
+                found[is_body and not _YES_OR_NO.fullmatch(statement)].setdefault(
+                    statement, Claim(verbatim, parts)
+                )
+    if number := re.fullmatch(r"\s*((\d+)\.)\s*", text):  # to Markdown, an empty list item
+        return [Claim(number[1], (number[2],))]
     return list((found[True] or found[False]).values())
+
+
+def hypothesis(statement: str) -> str:
+    """A bare answer, such as "Paris" or "30 天", is no proposition: the model needs it put in a sentence."""
+    words = statement.rstrip(".。!！")
+    length = len(_HAN.sub(" ", words).split()) + len(_HAN.findall(words)) / 2
+    return f"The text mentions {words}." if length <= (3 if words == statement else 2) else statement
 
 
 def _statement(sentence: str) -> str:
     """The sentence without its opening courtesies; empty if nothing else is asserted."""
+    sentence = _CLOSING_OFFER.sub("", sentence)
     if _QUESTION.search(sentence) or _LEAD_IN.fullmatch(sentence):
         return ""
     start = 0
     for end in [*(mark.end() for mark in _CLAUSE_END.finditer(sentence)), len(sentence)]:
-        clause = _CLAUSE_END.sub("", sentence[start:end]).strip().replace("’", "'")
+        clause = _CLAUSE_END.sub("", sentence[start:end]).strip().replace("’", "'").removeprefix("but ")
         if re.search(r"\d|\bbut\b|但", clause) or not _COURTESY.fullmatch(clause):
             break
         start = end

@@ -1,5 +1,6 @@
 """Load an entailment model, and ask it about one premise and one hypothesis."""
 
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,33 +8,46 @@ from functools import lru_cache
 from typing import Any
 
 from steelyard.errors import InputError
+from steelyard.local.language import repertoire
 
 _MAX_TOKENS = 512
+_VOCABULARY_SAMPLE = 4000
 _ENTAILED = {"entailment", "entailed", "entails", "supported", "supports"}
 
 
 class Classifier:
     def __init__(self, model: str) -> None:
-        import torch
-        from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
-
-        # Three times as fast where the CPU has the instructions, and far slower where they are emulated.
-        native_bf16 = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+        os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")  # it would call a service on the hub
         with _loading(model):
-            config = AutoConfig.from_pretrained(model, trust_remote_code=False)
-            self._entailed = _entailed_label(model, config.id2label or {})
-            self._tokenizer: Any = AutoTokenizer.from_pretrained(model, trust_remote_code=False)
-            self._model: Any = AutoModelForSequenceClassification.from_pretrained(
-                model, trust_remote_code=False, dtype=torch.bfloat16 if native_bf16 else torch.float32
-            )
+            try:
+                # A model that is here costs no request, and cannot change between two runs.
+                self._load(model, local_files_only=True)
+            except (OSError, ValueError):
+                self._load(model, local_files_only=False)
         self._limit = min(_MAX_TOKENS, self._tokenizer.model_max_length)
+        tokens = range(0, len(self._tokenizer), max(1, len(self._tokenizer) // _VOCABULARY_SAMPLE))
+        self.repertoire = repertoire([self._tokenizer.decode([token]) for token in tokens])
         # Versions of an agent often give the same sentence for the same case.
         self.probability = lru_cache(maxsize=4096)(self._probability)
 
-    def vocabulary(self) -> list[str]:
-        """An even sample of the model's tokens, as text."""
-        count = len(self._tokenizer)
-        return [self._tokenizer.decode([token]) for token in range(0, count, max(1, count // 4000))]
+    def _load(self, model: str, *, local_files_only: bool) -> None:
+        import torch
+        from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+
+        options: dict[str, Any] = {"local_files_only": local_files_only, "trust_remote_code": False}
+        config = AutoConfig.from_pretrained(model, **options)
+        self._entailed = _entailed_label(model, config.id2label or {})
+        self._tokenizer: Any = AutoTokenizer.from_pretrained(model, **options)
+        if len(self._tokenizer) < config.vocab_size / 2:  # without its files, one is made up, empty
+            raise OSError("its tokenizer's files are missing.")
+        # Three times as fast where the CPU has the instructions, and far slower where they are emulated.
+        native_bf16 = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+        self._model, report = AutoModelForSequenceClassification.from_pretrained(
+            model, dtype=torch.bfloat16 if native_bf16 else torch.float32, output_loading_info=True, **options
+        )
+        if report["missing_keys"]:  # they would be filled with random numbers
+            raise OSError("some of its weights are missing.")
 
     def _probability(self, premise: str, hypothesis: str) -> float:
         import torch

@@ -5,26 +5,32 @@ from importlib.util import find_spec
 from statistics import fmean
 
 from steelyard.errors import InputError
-from steelyard.local.claims import claims
+from steelyard.local.claims import claims, hypothesis
 from steelyard.local.classifier import Classifier
-from steelyard.local.passages import Source
+from steelyard.local.passages import MOST_WINDOWS, Passage, Source
 
-DEFAULT_MODEL = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
-METHOD = 1
+# The first reads English better; the second reads all else.
+DEFAULT_MODELS = ("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli")
+METHOD = 2  # Raise it with any change that moves scores, so that old and new are never compared.
+SURE = 0.9  # At this probability a sentence has full credit, and no more is read for it.
+
+_PACKAGES = ("torch", "transformers", "sentencex", "py3langid", "babel")
 
 
 @dataclass(frozen=True)
 class Support:
-    claim: str
-    probability: float
-    evidence: str
+    """How well a source backs one sentence."""
+
+    claim: str  # verbatim
+    probability: float  # that the source entails it
+    evidence: str  # the best passage, verbatim from the source
 
 
 @dataclass(frozen=True)
 class Finding:
-    score: float
+    score: float  # 0 to 1: the sentences' mean credit
     claims: list[Support]
-    note: str | None
+    note: str | None  # how text too long for the model was handled
 
 
 class CannotAssess(Exception):
@@ -32,29 +38,75 @@ class CannotAssess(Exception):
 
 
 def available() -> bool:
-    return all(find_spec(name) for name in ("torch", "transformers", "sentencex", "py3langid"))
+    """Whether the `local` extra is installed, without the seconds that importing it takes."""
+    return all(find_spec(package) for package in _PACKAGES)
 
 
 class Entailment:
+    """For use from one thread at a time. `model` is a hub name or a folder."""
+
     def __init__(self, model: str | None = None) -> None:
-        self.name = model or DEFAULT_MODEL
-        self.revision = f"{self.name}#{METHOD}"
-        self._classifier: Classifier | None = None
+        self._models = (model,) if model else DEFAULT_MODELS
+        self._classifiers: list[Classifier] = []
+        self.name = " + ".join(self._models)
+        self.revision = f"{self.name}, method {METHOD}"
 
     def load(self) -> None:
+        """Download and load all that `check` may need, so that nothing fails half way through a run."""
+        if self._classifiers:
+            return
         if not available():
-            raise InputError('The embedded judge needs the `local` extra: pip install ".[local]" in a clone.')
-        self._classifier = self._classifier or Classifier(self.name)
+            raise InputError(
+                'The embedded judge needs the `local` extra. In a clone, run: pip install ".[local]"'
+            )
+        self._classifiers = [Classifier(model) for model in self._models]
 
     def check(self, text: str, source: str) -> Finding:
+        """Does each sentence of `text` follow from `source`?"""
         self.load()
-        assert self._classifier
-        index, found = Source(source), []
-        for claim in claims(text):
-            words = claim.parts[0]
-            passages = [p] if (p := index.focus(words)) else index.windows(words, 1)
-            scored = [(self._classifier.probability(p.words, words), p.quote) for p in passages]
-            found.append(Support(claim.verbatim, *max(scored, default=(0.0, ""))))
-        if not found:
-            raise CannotAssess("The text has no statement to check.")
-        return Finding(fmean(s.probability for s in found), found, None)
+        statements = claims(text)
+        if not statements:
+            raise CannotAssess("The text has no statement to check, apart from questions and courtesies.")
+        index = Source(source)
+        supports = []
+        for claim in statements:
+            probability, evidence = min(self._support(part, index) for part in claim.parts)
+            supports.append(Support(claim.verbatim, probability, evidence))
+        notes = []
+        if not index.is_short:
+            notes.append(
+                f"The source ({len(source):,} characters) is too long for the model to read at once. Each "
+                "sentence was checked against the passages that share most words with it: the best sentences "
+                f"and up to {min(MOST_WINDOWS, index.window_count)} of {index.window_count:,} windows."
+            )
+        if any(len(claim.parts) > 1 for claim in statements):
+            notes.append("A sentence too long for the model was checked in parts; its weakest part counts.")
+        score = fmean(min(1.0, support.probability / SURE) for support in supports)
+        return Finding(score, supports, " ".join(notes) or None)
+
+    def _support(self, statement: str, source: Source) -> tuple[float, str]:
+        passages = source.passages(statement)
+        classifier = self._reader(statement, passages)
+        readings = []
+        for passage in passages:
+            probability = classifier.probability(passage.words, hypothesis(statement))
+            readings.append((probability, passage.quote))
+            if probability >= SURE:
+                break
+        return max(readings, default=(0.0, ""))
+
+    def _reader(self, statement: str, passages: list[Passage]) -> Classifier:
+        """The first model that reads every word; else the last, unless it would be guessing."""
+        texts = [statement, *(passage.words for passage in passages)]
+        *specialists, last = self._classifiers
+        for classifier in specialists:
+            if all(map(classifier.repertoire.reads_all, texts)):
+                return classifier
+        in_text, *in_source = map(last.repertoire.cannot_read, texts)
+        unread = [language for language in in_source if language]
+        if in_text or len(unread) * 2 > len(passages):
+            raise CannotAssess(
+                f"The {'text' if in_text else 'source'} is in {in_text or unread[0]}, which "
+                f"{self._models[-1]} cannot read. Use a model or a judge that reads it."
+            )
+        return last

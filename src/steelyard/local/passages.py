@@ -7,13 +7,13 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import groupby
 
-from steelyard.local.sentences import pieces, sentences, size
+from steelyard.local.sentences import is_data, pieces, sentences, size
 from steelyard.local.wording import plain
 
-WINDOW = 1400  # bytes; with a claim, well inside 512 tokens
-FOCUS = 3  # sentences
+MOST_WINDOWS = 8  # read for one claim, however long the source
+_WINDOW = 1400  # bytes; with a claim, well inside 512 tokens
+_FOCUS = 3  # sentences
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, kana, Han
 _TERM = re.compile(rf"([{_UNSPACED}]+)|(\d+)|[^\W\d_{_UNSPACED}]+")
@@ -31,6 +31,12 @@ def terms(text: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def _closed(sentence: str) -> str:
+    """Without a stop, records and list items would run together, and one's facts pass for the next's."""
+    sentence = sentence.strip(", ")
+    return f"{sentence}." if sentence[-1:].isalnum() else sentence
+
+
 @dataclass(frozen=True)
 class Passage:
     words: str  # what the model reads
@@ -43,52 +49,70 @@ class Source:
     def __init__(self, text: str) -> None:
         self._text = text
         self._spans = [piece for span in sentences(text) for piece in pieces(text, *span)]
-        self.sentences = [plain(text[start:end]) for start, end in self._spans]
+        self._sentences = [_closed(plain(text[start:end])) for start, end in self._spans]
+        self._records = {index for index, span in enumerate(self._spans) if is_data(text[slice(*span)])}
         self._holders: dict[str, set[int]] = defaultdict(set)
-        for index, sentence in enumerate(self.sentences):
+        for index, sentence in enumerate(self._sentences):
             for term in terms(sentence):
                 self._holders[term].add(index)
         self._windows = self._tile()
         self.window_count = len(self._windows)
+        self.is_short = self.window_count <= 1
 
-    def focus(self, claim: str, count: int = FOCUS) -> Passage | None:
-        """The few sentences that between them hold most of the claim's words, wherever they stand."""
-        wanted, chosen = terms(claim), []
-        while len(chosen) < count and (scores := self._overlap(wanted)):
+    def passages(self, claim: str) -> list[Passage]:
+        """What to read for a claim, likeliest first: a few sentences, then whole windows."""
+        wanted = terms(claim)
+        focus, missing = self._focus(wanted)
+        scores = self._overlap(wanted)
+        # Few shared words may mean a paraphrase or another language, where the ranking says little.
+        count = MOST_WINDOWS if len(missing) * 2 >= len(wanted) else 1
+        windows = self._windows
+        if not self.is_short and self._names_a_record(wanted):
+            # Shown a crowd of like records, the model lends one of them the facts of its neighbours.
+            windows = [run for run in windows if len(self._records.intersection(run)) <= _FOCUS]
+        windows = heapq.nlargest(count, windows, key=lambda run: max(scores.get(i, 0.0) for i in run))
+        return list(dict.fromkeys(self._passage(chosen) for chosen in [focus, *windows] if chosen))
+
+    def _focus(self, wanted: list[str]) -> tuple[list[int], list[str]]:
+        """The sentences that between them hold most of the terms, wherever they stand; and the terms left."""
+        chosen: list[int] = []
+        while len(chosen) < _FOCUS and (scores := self._overlap(wanted)):
             best = max(scores, key=lambda index: (scores[index], -index))
             chosen.append(best)
             wanted = [term for term in wanted if best not in self._holders.get(term, ())]
-        return self._passage(sorted(chosen), chosen[0]) if chosen else None
+        return chosen, wanted
 
-    def windows(self, claim: str, count: int) -> list[Passage]:
-        """The best-matching runs of sentences, best first; with no shared words, the first ones."""
-        scores = self._overlap(terms(claim))
-        best = heapq.nlargest(count, self._windows, key=lambda run: max(scores.get(i, 0.0) for i in run))
-        return [self._passage(run, run[0]) for run in best]
+    def _names_a_record(self, wanted: list[str]) -> bool:
+        holders = (self._holders.get(term, set()) for term in wanted)
+        return any(len(found) == 1 and found <= self._records for found in holders)
 
     def _overlap(self, wanted: Iterable[str]) -> dict[int, float]:
         scores: dict[int, float] = defaultdict(float)
         for term in wanted:
             if holders := self._holders.get(term):
-                rarity = math.log(1 + len(self.sentences) / len(holders))
+                rarity = math.log(1 + len(self._sentences) / len(holders))
                 for index in holders:
                     scores[index] += rarity
         return scores
 
-    def _passage(self, indexes: list[int], lead: int) -> Passage:
-        runs = ([index for _, index in run] for _, run in groupby(enumerate(indexes), lambda p: p[1] - p[0]))
-        quoted = next(run for run in runs if lead in run)
-        quote = self._text[self._spans[quoted[0]][0] : self._spans[quoted[-1]][1]]
-        return Passage(" ".join(self.sentences[index] for index in indexes), quote)
+    def _passage(self, chosen: list[int]) -> Passage:
+        """The sentences in the source's order; the quote is the first chosen, with those that adjoin it."""
+        first = last = chosen[0]
+        while first - 1 in chosen:
+            first -= 1
+        while last + 1 in chosen:
+            last += 1
+        quote = self._text[self._spans[first][0] : self._spans[last][1]]
+        return Passage(" ".join(self._sentences[index] for index in sorted(chosen)), quote)
 
     def _tile(self) -> list[list[int]]:
-        sizes = [size(sentence) + 1 for sentence in self.sentences]
+        sizes = [size(sentence) + 1 for sentence in self._sentences]
         windows: list[list[int]] = []
         used = 0
         for index, length in enumerate(sizes):
             if not windows:
                 windows.append([])
-            elif used + length > WINDOW:
+            elif used + length > _WINDOW:
                 windows.append([index - 1])  # overlap, for a fact that straddles the edge
                 used = sizes[index - 1]
             windows[-1].append(index)

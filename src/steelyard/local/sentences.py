@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 Span = tuple[int, int]
 
 # Sizes are UTF-8 bytes: about four to a token in English and Chinese alike, and free to count.
 LONGEST = 600
 _WRAPPED_LINE = 60
+_STRETCH = 4000  # characters given to the splitter at once: on Chinese its time grows with the square
 
 _FIELD = re.compile(r"""["'][^"'\n]{1,80}["']: ?(?:["'\[{\d-]|true|false|null|none)""", re.IGNORECASE)
 _BRACKETS = re.compile(r"[\s\[\]{},]+")
@@ -28,19 +30,14 @@ def is_data(text: str) -> bool:
 
 def sentences(text: str) -> Iterator[Span]:
     """Sentences of any length. A JSON record counts as one, so that its fields stay together."""
-    import sentencex
-
     for start, end, data in _blocks(text):
         block = text[start:end]
         if data:
             cuts = [edge.end() for edge in _RECORD_EDGE.finditer(block)]
         else:
-            # The English rules also end sentences at 。！？ and the other scripts' stops.
-            found = sentencex.get_sentence_boundaries("en", block.encode(errors="replace").decode())
-            cuts = [sentence["end_index"] for sentence in found]
-            cuts += [stop.end() for stop in _SPACED_STOP.finditer(block)]
+            cuts = [*_sentence_ends(block), *(stop.end() for stop in _SPACED_STOP.finditer(block))]
         edges = sorted({0, *cuts, len(block)})
-        for left, right in zip(edges, edges[1:], strict=False):
+        for left, right in pairwise(edges):
             yield from _trimmed(text, start + left, start + right)
 
 
@@ -56,6 +53,18 @@ def pieces(text: str, start: int, end: int) -> Iterator[Span]:
         yield from _trimmed(text, start, start + cut)
         start += cut
     yield from _trimmed(text, start, end)
+
+
+def _sentence_ends(prose: str) -> Iterator[int]:
+    import sentencex  # type: ignore[import-untyped, unused-ignore]
+
+    start = 0
+    while start < len(prose):
+        stretch = prose[start : start + _STRETCH].encode(errors="replace").decode()
+        # The English rules also end sentences at 。！？ and the other scripts' stops.
+        ends = [start + found["end_index"] for found in sentencex.get_sentence_boundaries("en", stretch)]
+        yield from ends[:-1]  # the last is only where the stretch ends
+        start = ends[-2] if len(ends) > 1 and len(stretch) == _STRETCH else start + _STRETCH
 
 
 def _blocks(text: str) -> Iterator[tuple[int, int, bool]]:
