@@ -13,30 +13,39 @@ _MUST_BE_JSON = {"messages", "checks", "judges", "usage"}
 _MAY_BE_JSON = {"context", "turns", "tags", "expected", "expected_actions", "human", "metadata"}
 _SPREAD = {"human", "judges", "scores", "explanations"}
 _CONTINUED = re.compile(r"(.+) \(continued \d+\)")
-# A spreadsheet would run the first four as formulas; a reader would take the next two for JSON.
-_NEEDS_GUARD = re.compile(r"\s*[=+\-@＝＋－＠\[{']|[\t\r]")
+# Our reader would take the first two for JSON, and XlsxWriter the last for its own markup.
+_LOOKS_SPECIAL = re.compile(r"[\[{']|<r>")
+_LOOKS_LIKE_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _DECIMAL = re.compile(r"-?\d+([.,]\d+)?")
 
 
-def to_cells(row: Mapping[str, Any], longest: int | None = None) -> dict[str, Any]:
-    """Flatten a row. Text over `longest` goes on in further columns."""
+def spread(row: Mapping[str, Any]) -> dict[str, Any]:
+    """The row with a column for each score and each explanation."""
+    flat = {name: value for name, value in row.items() if name not in ("scores", "explanations")}
+    return flat | {f"{name}.{key}": value for name in ("scores", "explanations") for key, value in row[name].items()}
+
+
+def to_cells(row: Mapping[str, Any], *, workbook: bool) -> dict[str, Any]:
+    """Text that is too long for a workbook's cell goes on in further columns."""
     cells: dict[str, Any] = {}
-    for name, value in row.items():
-        parts = {f"{name}.{key}": part for key, part in value.items()} if name in ("scores", "explanations") else {name: value}
-        for column, part in parts.items():
-            cell = guard(part) if isinstance(part, str) else dumps(part) if isinstance(part, list | dict) else part
-            cells[column] = cell
-            if longest and isinstance(cell, str) and len(cell) > longest // 2:
-                # A spreadsheet counts an emoji as two characters.
-                size = longest if max(cell) <= "\uffff" else longest // 2
-                for number, start in enumerate(range(0, len(cell), size)):
-                    cells[f"{column} (continued {number})" if number else column] = cell[start : start + size]
+    for column, value in spread(row).items():
+        if isinstance(value, str):
+            value = guard(value, workbook=workbook)
+        elif isinstance(value, list | dict):
+            value = dumps(value)
+        cells[column] = value
+        if workbook and isinstance(value, str) and len(value) > XLSX_CELL_LENGTH // 2:
+            # A spreadsheet counts an emoji as two characters.
+            size = XLSX_CELL_LENGTH if max(value) <= "\uffff" else XLSX_CELL_LENGTH // 2
+            for number, start in enumerate(range(0, len(value), size)):
+                cells[f"{column} (continued {number})" if number else column] = value[start : start + size]
     return cells
 
 
-def guard(text: str) -> str:
-    """Mark text that would otherwise be taken for something else, as spreadsheets do."""
-    return f"'{text}" if _NEEDS_GUARD.match(text) else text
+def guard(text: str, *, workbook: bool) -> str:
+    """Mark text that would be taken for something else, as spreadsheets do. A workbook types its cells itself."""
+    special = _LOOKS_SPECIAL.match(text) or (not workbook and _LOOKS_LIKE_FORMULA.match(text))
+    return f"'{text}" if special else text
 
 
 def from_cells(cells: Mapping[str, Any], fields: Mapping[str, str], *, exported: bool) -> dict[str, Any]:

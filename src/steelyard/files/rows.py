@@ -60,7 +60,9 @@ def _yaml(path: Path, columns: Columns) -> Rows:
 def _listed(document: Any, path: Path, columns: Columns) -> Rows:
     """The cases of a document: a list, one case, or a list under a key such as `cases`."""
     if isinstance(document, dict):
-        lists = [value for value in document.values() if isinstance(value, list) and value and isinstance(value[0], dict)]
+        lists = [
+            value for value in document.values() if isinstance(value, list) and value and isinstance(value[0], dict)
+        ]
         if "query" in columns.meanings(map(str, document)).values():
             document = [document]
         elif "cases" in document or len(lists) == 1:

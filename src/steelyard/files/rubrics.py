@@ -21,6 +21,8 @@ def read_rubric(source: Any, folder: Path, place: str) -> Rubric:
     name = str(source).casefold()
     path = _BUILT_IN / f"{name}.yaml" if name in built_in_rubrics() else folder / source
     if not path.is_file():
-        raise InputError(f"{place}: '{source}' is neither a file nor a built-in rubric ({', '.join(built_in_rubrics())}).")
+        raise InputError(
+            f"{place}: '{source}' is neither a file nor a built-in rubric ({', '.join(built_in_rubrics())})."
+        )
     fields = read_yaml(path)
     return validate(Rubric, {"name": path.stem} | fields if isinstance(fields, dict) else fields, str(path))

@@ -5,6 +5,7 @@ import pickle
 import subprocess
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import Any, NamedTuple
@@ -22,7 +23,7 @@ from steelyard.text.jsontext import as_text
 from steelyard.text.phrases import choices, shorten
 
 RECORDED = "recorded"
-_EXPORT_FIELDS = ("status", "scores", "explanations", "overall", "passed")
+EXPORT_FIELDS = ("status", "scores", "explanations", "overall", "passed")
 
 
 class Entry(NamedTuple):
@@ -37,6 +38,14 @@ class Entry(NamedTuple):
     answer: str | None
 
 
+def note_checks(noted: dict[str, list[Check]], case: Case) -> None:
+    """Gather the names of cases' own checks, and under each one check for each function that is called."""
+    for name, check in case.checks.items():
+        calls = noted.setdefault(name, [])
+        if check.python and all(check.python != call.python for call in calls):
+            calls.append(check)
+
+
 class Suite:
     def __init__(self, source: Path | Iterable[Any], columns: Columns, selection: Selection) -> None:
         self.path = source if isinstance(source, Path) else None
@@ -47,8 +56,7 @@ class Suite:
         """The number of rows of each version, and of those the number selected."""
         self.selected: Counter[str] = Counter()
         self.case_checks: dict[str, list[Check]] = {}
-        """The names of the cases' own checks, each with those that call a function."""
-        self.recorded_scores: defaultdict[str, set[str]] = defaultdict(set)
+        self.recorded_judges: set[str] = set()
         self.has_answers = False
         # On disk past a small size, so that memory stays flat as suites grow.
         self._spool = SpooledTemporaryFile(max_size=2**20)  # noqa: SIM115
@@ -76,6 +84,7 @@ class Suite:
     def digest(self) -> str:
         return self._hash.hexdigest()[:32]
 
+    @cached_property
     def git_commit(self) -> str | None:
         if self.path is None:
             return None
@@ -101,7 +110,9 @@ class Suite:
                 within = "" if version == RECORDED else f" of version '{version}'"
                 raise InputError(f"{place}: an earlier row{within} has the id '{case.id}' too. Give each its own id.")
             ids[version].add(case.id)
-            entry = Entry(version, case.id, key, case.group, case.slices(), case.compact(), answer.compact() if answer else None)
+            entry = Entry(
+                version, case.id, key, case.group, case.slices(), case.compact(), answer.compact() if answer else None
+            )
             self._hash.update(f"{version}\n{entry.case}\n{entry.answer}\n".encode())
             self.sizes[version] += 1
             seen["tag"].update(case.tags)
@@ -138,7 +149,7 @@ class Suite:
         unanswered = False
         if metadata.keys() >= {"status", "overall", "passed"}:
             unanswered = metadata["status"] == "pending" and not given
-            metadata = {name: value for name, value in metadata.items() if name not in _EXPORT_FIELDS}
+            metadata = {name: value for name, value in metadata.items() if name not in EXPORT_FIELDS}
         if "metadata" in fields:
             own = fields["metadata"]
             metadata |= own if isinstance(own, dict) else {"metadata": own}
@@ -160,12 +171,8 @@ class Suite:
         return fields, rest
 
     def _note(self, case: Case, answer: Answer | None) -> None:
-        for name, check in case.checks.items():
-            calls = self.case_checks.setdefault(name, [])
-            if check.python and check not in calls:
-                calls.append(check)
-        for judge, scores in answer.judges.items() if answer else ():
-            self.recorded_scores[judge].update(scores)
+        note_checks(self.case_checks, case)
+        self.recorded_judges.update(answer.judges if answer else ())
 
     def _check_selection(self, seen: dict[str, set[str]]) -> None:
         wanted = {"tag": self.selection.tags, "category": self.selection.categories, "id": self.selection.ids}

@@ -36,9 +36,7 @@ def read_workbook(path: Path, columns: Columns) -> Rows:
     except (CalamineError, OSError) as error:
         raise InputError(f"{path}: this cannot be read as a workbook ({error}). Save it again as .xlsx.") from None
     suites = [
-        name
-        for name, rows in sheets.items()
-        if any("query" in _fields(row, columns) for row in rows[:_HEADER_WITHIN])
+        name for name, rows in sheets.items() if any("query" in _fields(row, columns) for row in rows[:_HEADER_WITHIN])
     ]
     if len(suites) > 1:
         raise InputError(f"{path}: several sheets hold cases ({', '.join(suites)}). Keep them on one sheet.")
@@ -49,7 +47,8 @@ def read_workbook(path: Path, columns: Columns) -> Rows:
 def _records(file: TextIO, delimiter: str, path: Path) -> Iterator[list[str]]:
     done = 0
     try:
-        for done, record in enumerate(csv.reader(file, delimiter=delimiter, strict=True, skipinitialspace=True), 1):  # noqa: B007
+        for record in csv.reader(file, delimiter=delimiter, strict=True, skipinitialspace=True):
+            done += 1
             yield record
     except csv.Error as error:
         raise InputError(

@@ -1,5 +1,6 @@
 """Turns pydantic's findings into a message that names the place, the cause and the remedy."""
 
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -16,6 +17,19 @@ def validate(model: type[Model], value: Any, place: str) -> Model:
         return model.model_validate(value)
     except ValidationError as error:
         raise InputError(f"{place}: {explain(error, model)}") from None
+
+
+def validate_kind(kinds: Mapping[str, type[Model]], value: Any, place: str) -> Model:
+    """Validate settings whose kind is told by which one of these keys they have."""
+    named = [kind for kind in kinds if kind in value] if isinstance(value, Mapping) else []
+    if len(named) != 1:
+        found = (
+            f"the keys {', '.join(map(str, value))}"
+            if isinstance(value, Mapping) and value
+            else shorten(repr(value), 60)
+        )
+        raise InputError(f"{place}: expected exactly one of the keys {', '.join(kinds)}; found {found}.")
+    return validate(kinds[named[0]], value, place)
 
 
 def explain(error: ValidationError, model: type[BaseModel]) -> str:

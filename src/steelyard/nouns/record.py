@@ -9,9 +9,7 @@ from steelyard.text.jsontext import as_text
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False, validate_by_name=True
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False, validate_by_name=True)
 
     def plain(self) -> dict[str, Any]:
         """As JSON values, without the fields that are at their defaults."""

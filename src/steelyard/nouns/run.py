@@ -52,6 +52,8 @@ class Run(Record):
     checks: dict[str, dict[str, Any]]
     judge: dict[str, Any] | None
     judge_label: str
+    judge_flags: str = ""
+    """What a command needs beyond the eval file to score in the same way."""
     max_judge_failures: float = 0.0
     rejudged_from: str | None = None
 

@@ -7,7 +7,21 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Column, Connection, Engine, Insert, MetaData, Table, Text, create_engine, func, inspect, make_url, select
+from sqlalchemy import (
+    URL,
+    Column,
+    Connection,
+    Engine,
+    Insert,
+    MetaData,
+    Table,
+    Text,
+    create_engine,
+    func,
+    inspect,
+    make_url,
+    select,
+)
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from steelyard.errors import InputError
@@ -164,7 +178,8 @@ def _sqlite(url: URL, create: bool) -> Engine:
                 (path.parent / ".gitignore").write_text("*\n")
         except OSError as error:
             raise InputError(
-                f"The store cannot be made in {path.parent.absolute()}: {error.strerror}. Set STEELYARD_DB to another place."
+                f"The store cannot be made in {path.parent.absolute()}: {error.strerror}. "
+                "Set STEELYARD_DB to another place."
             ) from None
     path = path.absolute()
 
@@ -185,7 +200,9 @@ def _postgresql(url: URL) -> Engine:
     try:
         return create_engine(url, connect_args={} if "connect_timeout" in url.query else {"connect_timeout": 10})
     except ImportError:
-        raise InputError('PostgreSQL needs the `scale` extra. In a clone of steelyard: pip install ".[scale]"') from None
+        raise InputError(
+            'PostgreSQL needs the `scale` extra. In a clone of steelyard: pip install ".[scale]"'
+        ) from None
 
 
 class NoStore(InputError):

@@ -35,12 +35,7 @@ runs = Table(
 )
 
 # Cases and system prompts, each kept once however many runs use it.
-texts = Table(
-    "texts",
-    metadata,
-    Column("digest", Text, primary_key=True),
-    Column("body", AnyText, nullable=False),
-)
+texts = Table("texts", metadata, Column("digest", Text, primary_key=True), Column("body", AnyText, nullable=False))
 
 # A row for each place in a run, written when the run is planned. What is left to do is read from `status`.
 items = Table(

@@ -22,6 +22,7 @@ from steelyard.text.secrets import Secrets
 
 UNFINISHED = ("pending", "judge_failed")
 _PAGE = 128
+AnyRow = Row[*tuple[Any, ...]]
 
 
 class Planned(NamedTuple):
@@ -69,7 +70,11 @@ class Store:
                     self.database.insert(texts), [{"digest": key, "body": hide(body)} for body, key in bodies.items()]
                 )
                 connection.execute(items.insert(), [_item_row(row, bodies[row.case]) for row in page])
-                given = [{"run_id": row.run_id, "position": row.position, "body": hide(row.answer)} for row in page if row.answer]
+                given = [
+                    {"run_id": row.run_id, "position": row.position, "body": hide(row.answer)}
+                    for row in page
+                    if row.answer
+                ]
                 if given:
                     connection.execute(answers.insert(), given)
 
@@ -83,9 +88,15 @@ class Store:
             connection.execute(items.insert().from_select(["run_id", "status", *kept], places))
             connection.execute(answers.insert().from_select(["run_id", "position", "body"], given))
 
+    def update_run(self, run: Run) -> None:
+        with self.database.write() as connection:
+            connection.execute(runs.update().where(runs.c.id == run.id).values(self._run_row(run)))
+
     def set_stopped(self, run_id: str, reason: str | None) -> None:
         with self.database.write() as connection:
-            connection.execute(runs.update().where(runs.c.id == run_id).values(stopped=reason and self.secrets.hide(reason)))
+            connection.execute(
+                runs.update().where(runs.c.id == run_id).values(stopped=reason and self.secrets.hide(reason))
+            )
 
     def _run_row(self, run: Run) -> dict[str, Any]:
         snapshot = self.secrets.hide(run.compact())
@@ -99,12 +110,15 @@ class Store:
 
     def find(self, reference: str) -> Run:
         """The run with this id, or else the latest one of this name on a whole suite."""
-        found = self._runs(runs.c.id == reference, 1) or self._runs(and_(runs.c.name == reference, runs.c.whole_suite), 1)
+        found = self._runs(runs.c.id == reference, 1) or self._runs(
+            and_(runs.c.name == reference, runs.c.whole_suite), 1
+        )
         if found:
             return found[0]
         if partial := self.runs(reference, 1):
             raise InputError(
-                f"'{reference}' has only been run on part of a suite. Name such a run by its id; the latest is {partial[0].id}."
+                f"'{reference}' has only been run on part of a suite. "
+                f"Name such a run by its id; the latest is {partial[0].id}."
             )
         with self.database.read() as connection:
             names = connection.scalars(select(runs.c.name).distinct().order_by(runs.c.name)).all()
@@ -127,12 +141,21 @@ class Store:
         for page in self._pages(run_id, items.c.status.in_(UNFINISHED)):
             yield from map(_item, page)
 
+    def cases_with_checks(self, run_id: str) -> Iterator[Case]:
+        for page in self._pages(run_id, texts.c.body.contains('"checks":')):
+            yield from (_item(row).case for row in page)
+
     def count_unfinished(self, run_id: str) -> int:
-        query = select(func.count()).where(items.c.run_id == run_id, items.c.status.in_(UNFINISHED))
+        return self.count_items(run_id, items.c.status.in_(UNFINISHED))
+
+    def count_items(self, run_id: str, *conditions: ColumnElement[bool]) -> int:
+        query = select(func.count()).where(items.c.run_id == run_id, *conditions)
         with self.database.read() as connection:
             return connection.scalar(query) or 0
 
-    def judged(self, run_id: str, *, case_id: str | None = None, positions: Sequence[int] | None = None) -> Iterator[Judged]:
+    def judged(
+        self, run_id: str, *, case_id: str | None = None, positions: Sequence[int] | None = None
+    ) -> Iterator[Judged]:
         """Items with their verdicts, in order: all of a run's, or those named."""
         condition = and_(
             literal(True) if case_id is None else items.c.case_id == case_id,
@@ -143,13 +166,16 @@ class Store:
             for row in page:
                 yield Judged(_item(row), Outcome(row.status, row.overall, row.passed), found[row.position])
 
-    def scores(self, run_id: str) -> Iterator[tuple[Row[Any], dict[str, float | None]]]:
+    def scores(self, run_id: str) -> Iterator[tuple[AnyRow, dict[str, float | None]]]:
         """Each item's row with its scores, and no text. None is a score that a judge failed to give."""
         wanted = items.c["position", "case_id", "case_key", "case_group", "slices", "status", "overall", "passed"]
         start = 0
         with self.database.read() as connection:
             while page := connection.execute(
-                select(*wanted).where(items.c.run_id == run_id, items.c.position >= start).order_by(items.c.position).limit(2000)
+                select(*wanted)
+                .where(items.c.run_id == run_id, items.c.position >= start)
+                .order_by(items.c.position)
+                .limit(2000)
             ).all():
                 found: defaultdict[int, dict[str, float | None]] = defaultdict(dict)
                 query = select(*verdicts.c["position", "name", "score"]).where(
@@ -168,7 +194,7 @@ class Store:
             reason: str | None = connection.scalar(query.order_by(verdicts.c.position).limit(1))
         return reason
 
-    def _pages(self, run_id: str, condition: ColumnElement[bool]) -> Iterator[Sequence[Row[Any]]]:
+    def _pages(self, run_id: str, condition: ColumnElement[bool]) -> Iterator[Sequence[AnyRow]]:
         """Read a page at a time, so that memory stays flat and no transaction stays open."""
         joined = items.join(texts, texts.c.digest == items.c.case_digest).outerjoin(
             answers, and_(answers.c.run_id == items.c.run_id, answers.c.position == items.c.position)
@@ -222,7 +248,9 @@ class Store:
         ).where(calls.c.run_id == run_id, calls.c.role != "local")
         with self.database.read() as connection:
             count, read, written, cost, unpriced = connection.execute(query).one()
-        return Usage(calls=count, input_tokens=read or 0, output_tokens=written or 0, cost_usd=None if unpriced else cost or 0.0)
+        return Usage(
+            calls=count, input_tokens=read or 0, output_tokens=written or 0, cost_usd=None if unpriced else cost or 0.0
+        )
 
 
 def _item_row(row: Planned, case_digest: str) -> dict[str, Any]:
@@ -238,7 +266,7 @@ def _item_row(row: Planned, case_digest: str) -> dict[str, Any]:
     }
 
 
-def _item(row: Row[Any]) -> Item:
+def _item(row: AnyRow) -> Item:
     run_id, position, case_id, *_, body, answer = row
     case = Case.model_validate_json(body)
     # Repeats share a stored case, and differ in their ids.

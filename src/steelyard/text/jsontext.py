@@ -35,7 +35,9 @@ def loads_or_none(text: str) -> Any:
 
 def well_formed(value: Any) -> Any:
     """Replace each half of a surrogate pair that stands alone: no encoding can hold one."""
-    return json.loads(json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+    return json.loads(
+        json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    )
 
 
 def dumps(value: Any) -> str:

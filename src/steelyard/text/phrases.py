@@ -1,5 +1,6 @@
 """Pieces of messages."""
 
+import shlex
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -12,6 +13,11 @@ def shorten(text: str, length: int = 200) -> str:
     """One line of at most `length` characters."""
     line = " ".join(text[: length * 10].split())
     return line if len(line) <= length else line[: length - 3] + "..."
+
+
+def quoted_argument(word: str) -> str:
+    """As it must be typed in a command that we suggest."""
+    return word if all(letter.isalnum() or letter in "_-./:@" for letter in word) and word else shlex.quote(word)
 
 
 def choices(given: str, known: Iterable[str]) -> str:

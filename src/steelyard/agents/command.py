@@ -1,0 +1,67 @@
+"""An agent that is a command: JSON on its standard input, the answer on its standard output."""
+
+import os
+import re
+import shlex
+import shutil
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+from pydantic_core import to_json
+
+from steelyard.agents.agent import Agent, AgentSettings, Turn
+from steelyard.agents.replies import from_text
+from steelyard.errors import InputError, Pending
+from steelyard.nouns.answer import Answer
+from steelyard.nouns.record import Text
+from steelyard.processes.process import Family
+from steelyard.processes.worker import file_digest
+from steelyard.runtime import Runtime
+
+_SECRET_FLAG = re.compile(r"--?[\w-]*(key|token|secret|password)", re.IGNORECASE)
+
+
+def _words(command: Any) -> Any:
+    return shlex.split(command, posix=os.name != "nt") if isinstance(command, str) else command
+
+
+class CommandSettings(AgentSettings):
+    command: Annotated[list[Text], BeforeValidator(_words), Field(min_length=1)]
+    memory_mb: float | None = Field(None, gt=0)
+
+    async def start(self, runtime: Runtime) -> Agent:
+        name, *arguments = self.command
+        program = shutil.which(runtime.folder.absolute() / name if os.path.dirname(name) else name)
+        if program is None:
+            raise InputError(
+                f"The command '{name}' was not found, or may not be run. "
+                "Install it, or give its path from the eval file's folder, as in ./agent."
+            )
+        for flag, value in zip(self.command, [*arguments, ""], strict=True):
+            flag, equals, joined = flag.partition("=")
+            if _SECRET_FLAG.fullmatch(flag):
+                runtime.secrets.add(flag.lstrip("-"), joined if equals else value)
+        family = Family(runtime.folder, self.memory_mb)
+        runtime.cleanup.callback(family.close)
+        agent = CommandAgent([os.path.abspath(program), *arguments], family)
+        # The program and the script that it runs. A later file may be a log that it writes.
+        scripts = [word for word in self.command if os.path.isfile(runtime.folder / word)]
+        own = scripts[: 2 if os.path.isabs(name) else 1]
+        agent.code = {word: file_digest(runtime.folder / word) for word in own}
+        return agent
+
+
+class CommandAgent(Agent):
+    def __init__(self, command: list[str], family: Family) -> None:
+        super().__init__()
+        self._command, self._family = command, family
+
+    async def reply(self, turn: Turn) -> Answer:
+        try:
+            process = await self._family.start(self._command)
+        except OSError as error:
+            raise Pending(f"The command '{self._command[0]}' cannot be started: {error.strerror}", halt=True) from None
+        async with process, turn.clock.running():
+            process.send(to_json(turn.given) + b"\n", last=True)
+            output = await process.output()
+        return from_text(output.decode("utf-8-sig", "replace").replace("\r\n", "\n"))

@@ -1,0 +1,195 @@
+"""An agent behind HTTP."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import Field, field_validator
+from pydantic_core import to_json
+
+from steelyard.agents.agent import Agent, AgentFailed, AgentSettings, Turn
+from steelyard.agents.replies import from_value, is_envelope
+from steelyard.errors import InputError, Pending
+from steelyard.net.http import Dropped, Response, Unreachable, checked_url, host_of
+from steelyard.net.limiter import Busy, Glitch, Limiter
+from steelyard.nouns.answer import Answer
+from steelyard.nouns.record import Text
+from steelyard.runtime import Runtime
+from steelyard.text.jsontext import as_text, dumps, loads_or_none
+from steelyard.text.phrases import shorten
+from steelyard.text.secrets import is_secret_field, public_url
+from steelyard.text.template import fill, fill_json, slots
+
+_GIVEN = ("query", "context", "history", "session_id")
+# Where OpenAI's, Anthropic's and Ollama's servers, and those modelled on them, put the text.
+_WHOLE_PATHS = ("choices.0.message.content", "message.content")
+_STREAM_PATHS = (
+    "choices.0.delta.content",
+    "delta.text",
+    "message.content",
+    "response",
+    "delta",
+    "content",
+    "text",
+    "token",
+)
+
+
+class HttpSettings(AgentSettings):
+    http: str
+    body: Any = None
+    response: str | None = None
+    headers: dict[str, Text] = Field(default_factory=dict)
+    patience: float = Field(90, gt=0)
+
+    @field_validator("body")
+    @classmethod
+    def _shows_the_query(cls, body: Any) -> Any:
+        if body is not None and "query" not in slots(dumps(body)):
+            raise ValueError("the request must hold the query: write ${query} where it goes")
+        return body
+
+    async def start(self, runtime: Runtime) -> Agent:
+        needed = slots(dumps([self.http, self.headers])) | (slots(dumps(self.body)) - set(_GIVEN))
+        if missing := sorted(name for name in needed if not os.environ.get(name)):
+            raise InputError(
+                f"The request names {', '.join(missing)}, with no value. Set it in the environment or in .env."
+            )
+        variables = {name: os.environ[name].strip() for name in needed}
+        headers = {name: fill(value, variables) for name, value in self.headers.items()}
+        for name, value in headers.items():
+            if not value.isprintable() or not re.fullmatch(r"[\w-]+", name, re.ASCII):
+                raise InputError(f"The header '{name}' holds characters that HTTP does not allow. Remove them.")
+            if is_secret_field(name):
+                runtime.secrets.add(name, value.rpartition(" ")[2])
+        try:
+            url = checked_url(fill(self.http, variables))
+        except ValueError as error:
+            raise InputError(f"In 'http': {error}.") from None
+        if all(name.casefold() != "content-type" for name in headers):
+            headers["Content-Type"] = "application/json"
+        return HttpAgent(self, url, headers, variables, runtime)
+
+    def snapshot(self) -> dict[str, Any]:
+        hidden = {name: value for name, value in super().snapshot().items() if name in ("headers", "body")}
+        return super().snapshot() | {"http": public_url(self.http)} | _masked(hidden)
+
+
+def _masked(fields: dict[str, Any]) -> dict[str, Any]:
+    """Without any credential that was written out in place of a ${VARIABLE}."""
+    masked = {name: _masked(value) if isinstance(value, dict) else value for name, value in fields.items()}
+    texts = (name for name, value in fields.items() if isinstance(value, str) and not slots(value))
+    return masked | {name: "***" for name in texts if is_secret_field(name)}
+
+
+class HttpAgent(Agent):
+    def __init__(
+        self, settings: HttpSettings, url: str, headers: dict[str, str], variables: dict[str, str], runtime: Runtime
+    ) -> None:
+        super().__init__()
+        self._settings, self._url, self._headers, self._variables = settings, url, headers, variables
+        self._http = runtime.http
+        self._limiter = Limiter(settings.concurrency, settings.patience)
+
+    async def reply(self, turn: Turn) -> Answer:
+        template, before = self._settings.body, turn.clock.seconds
+        body = to_json(turn.given if template is None else fill_json(template, self._variables | turn.given))
+
+        async def attempt() -> Response:
+            turn.clock.seconds = before
+            try:
+                async with turn.clock.running():
+                    return self._served(await self._http.post(self._url, self._headers, body))
+            except Unreachable as error:
+                raise Glitch(str(error)) from None
+            except Dropped as error:
+                raise AgentFailed(f"The agent gave no whole reply: {error}.") from None
+
+        response = await self._limiter.run(attempt)
+        if response.status >= 300:
+            raise AgentFailed(f"The agent replied with HTTP {response.status}: {shorten(response.text)}")
+        return self._read(response)
+
+    def _served(self, response: Response) -> Response:
+        """Sets aside the statuses which say that the request never got to the agent."""
+        status = response.status
+        if status in (429, 503):
+            raise Busy(f"{host_of(self._url)} is rate limited or unavailable (HTTP {status})", response.retry_after())
+        if status in (401, 402, 403, 404, 405) or 300 <= status < 400:
+            raise Pending(
+                f"{public_url(self._url)} replied with HTTP {status} ({shorten(response.text, 100)}). "
+                "Check the agent's URL and headers",
+                halt=status != 403,
+            )
+        return response
+
+    def _read(self, response: Response) -> Answer:
+        kind, path = response.headers.get("content-type", ""), self._settings.response
+        if "event-stream" in kind:
+            return _joined(_events(response.text), path)
+        if "ndjson" in kind or "jsonl" in kind:
+            return _joined((("", line) for line in response.text.split("\n") if line.strip()), path)
+        value = loads_or_none(response.text)
+        if path is None and (is_envelope(value) or isinstance(value, str)):
+            return from_value(value)
+        found = _first(value, [path] if path else _WHOLE_PATHS)
+        if found is None and path:
+            raise AgentFailed(f"The agent's reply has nothing at '{path}': {shorten(response.text)}")
+        if found is None:
+            return Answer(response=response.text.strip())
+        extras = (
+            {name: value[name] for name in ("messages", "thoughts", "usage") if name in value}
+            if isinstance(value, dict)
+            else {}
+        )
+        if path and path.lstrip("$.").startswith("messages"):
+            extras.pop("messages", None)
+        return from_value(found if is_envelope(found) else {"response": found, **extras})
+
+
+def _events(text: str) -> Iterator[tuple[str, str]]:
+    """The name and data of each server-sent event."""
+    for block in re.sub(r"\r\n?", "\n", text).split("\n\n"):
+        fields = [
+            (name, value.removeprefix(" ")) for name, _, value in (line.partition(":") for line in block.split("\n"))
+        ]
+        data = [value for name, value in fields if name == "data"]
+        if data and data != ["[DONE]"]:
+            yield dict(fields).get("event", ""), "\n".join(data)
+
+
+def _joined(events: Iterator[tuple[str, str]], path: str | None) -> Answer:
+    """A streamed reply: the pieces of text in order, with any trace or usage that came along."""
+    pieces: list[str] = []
+    extras: dict[str, Any] = {}
+    unread = None
+    for name, data in events:
+        value = loads_or_none(data) if data.startswith(("{", '"')) else None
+        if name == "error" or (isinstance(value, dict) and value.get("error")):
+            raise AgentFailed(
+                f"The agent's stream reported an error: {shorten(data)}", Answer(response="".join(pieces))
+            )
+        if isinstance(value, dict):
+            extras |= {key: value[key] for key in ("messages", "usage") if value.get(key)}
+            piece = _first(value, [path] if path else _STREAM_PATHS, only_text=True)
+            unread = unread if piece is not None else data
+            pieces.append(piece or "")
+        elif path is None and name not in ("ping", "done", "end"):
+            pieces.append(data if value is None else as_text(value))
+    if unread and not any(pieces) and "messages" not in extras:
+        raise AgentFailed(f"No text was found in the agent's stream; set `response` to its path in: {shorten(unread)}")
+    return from_value({"response": "".join(pieces), **extras})
+
+
+def _first(value: Any, paths: tuple[str, ...] | list[str], *, only_text: bool = False) -> Any:
+    for path in paths:
+        found = value
+        for part in re.findall(r"[^.\[\]$]+", path):
+            try:
+                found = found[int(part)] if isinstance(found, list) else found[part]
+            except (LookupError, TypeError, ValueError):
+                found = None
+        if isinstance(found, str) or (found is not None and not only_text):
+            return found
+    return None

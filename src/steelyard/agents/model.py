@@ -1,0 +1,114 @@
+"""An agent that is a model, a system prompt and Python tools."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from pydantic import Field
+
+from steelyard.agents.agent import Agent, AgentFailed, AgentSettings, Turn
+from steelyard.errors import Pending
+from steelyard.llm.endpoint import ModelSettings
+from steelyard.llm.faults import Fault, Rejected
+from steelyard.llm.model import Model
+from steelyard.llm.wire import Reply, Request
+from steelyard.nouns.answer import Answer, Usage
+from steelyard.nouns.record import FunctionRef, Text
+from steelyard.nouns.trace import Message
+from steelyard.processes.functions import Functions
+from steelyard.processes.process import Crash
+from steelyard.runtime import Runtime
+from steelyard.text.jsontext import as_text, loads_or_none
+from steelyard.text.secrets import public_url
+
+
+class ModelAgentSettings(AgentSettings, ModelSettings):
+    system: Text = ""
+    tools: list[FunctionRef] = Field(default_factory=list)
+    max_steps: int = Field(20, ge=1)
+
+    async def start(self, runtime: Runtime) -> Agent:
+        model = Model(self, runtime, concurrency=self.concurrency, timeout=self.timeout)
+        runtime.note(f"Agent's model: {model.endpoint.label}")
+        return ModelAgent(self, model, await Functions.start(self.tools, runtime, as_tools=True))
+
+    def snapshot(self) -> dict[str, Any]:
+        return super().snapshot() | ({"base_url": public_url(self.base_url)} if self.base_url else {})
+
+
+class ModelAgent(Agent):
+    def __init__(self, settings: ModelAgentSettings, model: Model, functions: Functions) -> None:
+        super().__init__()
+        self._settings, self._model, self._functions = settings, model, functions
+        self._tools = {tool["name"]: function for tool, function in zip(functions.tools, settings.tools, strict=True)}
+        self.code = functions.code
+
+    async def reply(self, turn: Turn) -> Answer:
+        messages = [*turn.history, {"role": "user", "content": turn.given["query"]}]
+        if context := turn.item.case.context_text():
+            messages[0] = {"role": "user", "content": f"{context}\n\n{messages[0]['content']}"}
+        request = Request(self._settings.system, messages, tools=self._functions.tools)
+        trace: list[Message] = []
+        usage = Usage()
+        try:
+            for _ in range(self._settings.max_steps):
+                reply = await self._step(request, turn)
+                read, written = (reply.tokens.input, reply.tokens.output) if reply.tokens else (0, 0)
+                usage += Usage(calls=1, input_tokens=read, output_tokens=written, cost_usd=reply.cost_usd)
+                trace.append(_message(reply))
+                if not reply.tool_calls:
+                    return Answer(response=trace[-1]["content"], messages=trace, usage=usage)
+                for call in reply.tool_calls:
+                    trace.append(await self._use_tool(call, turn))
+                results = trace[-len(reply.tool_calls) :]
+                request.messages += [reply.native, *self._model.wire.tool_results(results)]
+            raise AgentFailed(f"The agent gave no answer in {self._settings.max_steps} steps.")
+        except AgentFailed as failure:
+            raise AgentFailed(str(failure), Answer(messages=trace, usage=usage)) from None
+
+    async def _step(self, request: Request, turn: Turn) -> Reply:
+        before = turn.clock.seconds
+
+        @asynccontextmanager
+        async def timer() -> AsyncIterator[None]:
+            # A try that the provider failed is not the agent's time.
+            turn.clock.seconds = before
+            async with turn.clock.running():
+                yield
+
+        try:
+            return await self._model.converse(request, turn.item, timer)
+        except Rejected as fault:
+            raise Pending(f"{fault} Check the agent's settings") from None
+        except Fault as fault:
+            raise AgentFailed(str(fault)) from None
+
+    async def _use_tool(self, call: dict[str, Any], turn: Turn) -> Message:
+        """A tool's error goes back to the model, as it would in service."""
+        name = as_text(call["function"].get("name"))
+        arguments = loads_or_none(as_text(call["function"].get("arguments")) or "{}")
+        result: Message = {"role": "tool", "tool_call_id": call["id"]}
+        try:
+            if name not in self._tools:
+                raise Crash("does not exist")
+            if not isinstance(arguments, dict):
+                raise Crash("takes its arguments as a JSON object")
+            await self._functions.prepare(turn.seat)
+            async with turn.clock.running():
+                return result | {
+                    "content": as_text(await self._functions.call(turn.seat, self._tools[name], arguments, None))
+                }
+        except Crash as crash:
+            return result | {"content": f"Error: the tool {name} {crash}", "is_error": True}
+
+
+def _message(reply: Reply) -> Message:
+    # Without a reasoning parser, a server leaves the thinking in the text.
+    thought, _, text = reply.text.rpartition("</think>")
+    thought = reply.thought or thought.strip().removeprefix("<think>").strip()
+    message: Message = {"role": "assistant", "content": text.strip()}
+    return (
+        message
+        | ({"reasoning_content": thought} if thought else {})
+        | ({"tool_calls": reply.tool_calls} if reply.tool_calls else {})
+    )

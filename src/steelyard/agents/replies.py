@@ -1,0 +1,47 @@
+"""Reads what an agent returned: text, or an envelope of `response`, `messages`, `thoughts` and `usage`."""
+
+from typing import Any
+
+from pydantic import ValidationError
+
+from steelyard.agents.agent import AgentFailed
+from steelyard.files.validation import explain
+from steelyard.llm.wire import number
+from steelyard.nouns.answer import Answer, Usage
+from steelyard.text.jsontext import as_text, loads_or_none
+
+
+def is_envelope(value: Any) -> bool:
+    return isinstance(value, dict) and ("response" in value or isinstance(value.get("messages"), list))
+
+
+def from_value(value: Any) -> Answer:
+    if not is_envelope(value):
+        return Answer(response=as_text(value))
+    messages = value.get("messages") or []
+    if value.get("thoughts") and isinstance(messages, list):
+        messages = [*messages, {"role": "assistant", "content": None, "reasoning_content": as_text(value["thoughts"])}]
+    try:
+        return Answer(response=value.get("response"), messages=messages, usage=_usage(value.get("usage")))
+    except ValidationError as error:
+        raise AgentFailed(f"The agent's reply cannot be read. {explain(error, Answer)}") from None
+
+
+def from_text(text: str) -> Answer:
+    """Text, or an envelope in JSON, which may stand among lines that the agent logged."""
+    text = text.strip()
+    for candidate in (text, *reversed(text.rsplit("\n", 20)[-20:]), text[text.rfind("\n{") + 1 :]):
+        if candidate.startswith("{") and is_envelope(value := loads_or_none(candidate)):
+            return from_value(value)
+    return Answer(response=text)
+
+
+def _usage(usage: Any) -> Usage | None:
+    if not isinstance(usage, dict):
+        return None
+    return Usage(
+        calls=number(usage, "calls") or 1,
+        input_tokens=number(usage, "input_tokens") or number(usage, "prompt_tokens"),
+        output_tokens=number(usage, "output_tokens") or number(usage, "completion_tokens"),
+        cost_usd=usage.get("cost_usd"),
+    )

@@ -1,0 +1,1 @@
+"""From stored verdicts to typed results: summaries, comparisons and single cases."""

@@ -1,0 +1,40 @@
+"""A run's cases, one by one."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from steelyard.analysis.results import CaseDetail, CaseResult
+from steelyard.errors import InputError
+from steelyard.nouns.run import Run
+from steelyard.store.store import Judged, Store
+
+
+def case_results(store: Store, run: Run) -> Iterator[CaseResult]:
+    order = _order(run)
+    for judged in store.judged(run.id):
+        yield CaseResult(**_fields(judged, order))
+
+
+def case_detail(store: Store, run: Run, case_id: str) -> CaseDetail:
+    judged = next(store.judged(run.id, case_id=case_id), None)
+    if judged is None:
+        first = ", ".join(each.item.case.id for each in store.judged(run.id, positions=range(3)))
+        raise InputError(f"Run {run.id} of '{run.name}' has no case '{case_id}'. Its ids begin: {first}.")
+    calls = [call for call in store.calls(judged) if call.key]
+    return CaseDetail(**_fields(judged, _order(run)), run=run.name, run_id=run.id, calls=calls)
+
+
+def _order(run: Run) -> dict[str, int]:
+    return {name: number for number, name in enumerate([*(run.rubric.dimensions if run.rubric else ()), *run.checks])}
+
+
+def _fields(judged: Judged, order: dict[str, int]) -> dict[str, Any]:
+    verdicts = sorted(judged.verdicts, key=lambda verdict: (order.get(verdict.name, len(order)), verdict.name))
+    return {
+        "case": judged.item.case,
+        "answer": judged.item.answer,
+        "status": judged.outcome.status,
+        "overall": judged.outcome.overall,
+        "passed": judged.outcome.passed,
+        "verdicts": {verdict.name: verdict for verdict in verdicts},
+    }

@@ -1,0 +1,121 @@
+"""What steelyard returns. `--json` prints these as they are."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from steelyard.nouns.answer import Answer, Usage
+from steelyard.nouns.case import Case
+from steelyard.nouns.record import Record
+from steelyard.nouns.run import Call, SuiteSnapshot
+from steelyard.nouns.verdict import Status, Verdict
+
+
+class Mean(Record):
+    """A mean with its 95% interval, over `n` distinct cases in `groups` independent units."""
+
+    mean: float | None = None
+    low: float | None = None
+    high: float | None = None
+    n: int = 0
+    groups: int = 0
+
+
+class Slice(Record):
+    overall: Mean
+    pass_rate: Mean
+
+
+class WeakCase(Record):
+    id: str
+    query: str
+    status: Status
+    overall: float | None
+    reason: str
+
+
+class RunSummary(Record):
+    id: str
+    name: str
+    status: Literal["complete", "incomplete"]
+    cases: int
+    """Answers asked for, so a repeat counts. It is the sum of the next five."""
+    scored: int
+    agent_failures: int
+    judge_failures: int
+    abstained: int
+    pending: int
+    overall: Mean
+    dimensions: dict[str, Mean]
+    """The rubric's dimensions, then the checks."""
+    checks: list[str]
+    pass_rate: Mean
+    tags: dict[str, Slice]
+    worst: list[WeakCase]
+    usage: Usage
+    notes: list[str]
+    """Why the run is incomplete, and anything else that bears on trusting it."""
+    created_at: datetime
+    judge: str
+    scale: tuple[int, int] | None
+    suite: SuiteSnapshot
+    agent: dict[str, Any]
+
+
+class Difference(Record):
+    """The candidate less the baseline, over `n` pairs, with its 95% interval."""
+
+    difference: float | None = None
+    low: float | None = None
+    high: float | None = None
+    winner: str | None = None
+    n: int = 0
+    withheld: Literal["missing_scores", "multiple_testing"] | None = None
+    """Why there is no winner although the interval leaves out zero."""
+
+
+class Change(Record):
+    setting: str
+    baseline: Any
+    candidate: Any
+
+
+class Comparison(Record):
+    baseline: str
+    candidate: str
+    baseline_id: str
+    candidate_id: str
+    pairs: int
+    overall: Difference
+    dimensions: dict[str, Difference]
+    checks: list[str]
+    pass_rate: Difference
+    worse: list[str]
+    """The ids of up to ten cases that fell furthest."""
+    better: list[str]
+    changes: list[Change]
+    notes: list[str]
+
+
+class Evaluation(Record):
+    runs: list[RunSummary]
+    comparisons: list[Comparison]
+
+    @property
+    def complete(self) -> bool:
+        return all(run.status == "complete" for run in self.runs)
+
+
+class CaseResult(Record):
+    case: Case
+    answer: Answer | None
+    status: Status
+    overall: float | None
+    passed: bool | None
+    verdicts: dict[str, Verdict]
+
+
+class CaseDetail(CaseResult):
+    run: str
+    run_id: str
+    calls: list[Call]
+    """The judge's prompts and raw replies, the unusable ones too."""

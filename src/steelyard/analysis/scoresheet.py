@@ -1,0 +1,122 @@
+"""A run's scores by distinct case, with repeats averaged. It holds numbers only, so it stays small."""
+
+from array import array
+from collections import Counter
+from collections.abc import Iterable
+from enum import Enum
+from functools import cache
+
+from steelyard.analysis.results import Mean
+from steelyard.nouns.outcome import scale
+from steelyard.nouns.run import Run
+from steelyard.stats.intervals import Sample
+from steelyard.store.store import Store
+from steelyard.text.jsontext import loads
+
+
+class Total(Enum):
+    """The measures that are neither a dimension nor a check."""
+
+    OVERALL = "overall"
+    PASSED = "passed"
+
+
+Measure = str | Total
+
+
+class Column:
+    """For each case, the sum of its scores on one measure, and how many are known and missing."""
+
+    def __init__(self, low: int, high: int, size: int) -> None:
+        self.low, self.high = low, high
+        self.sums = array("d", bytes(8 * size))
+        self.known = array("I", bytes(4 * size))
+        self.missing = array("I", bytes(4 * size))
+
+
+class Scoresheet:
+    def __init__(self, store: Store, run: Run) -> None:
+        self.run = run
+        self.statuses: Counter[str] = Counter()
+        self.index: dict[str, int] = {}
+        """Each case's number, by its key."""
+        self.ids: list[str] = []
+        self.groups = array("I")
+        self.slices: dict[str, array[int]] = {}
+        self.pending: Counter[int] = Counter()
+        self.failing: dict[int, tuple[float, int]] = {}
+        """For each case that did not pass, how low its worst repeat is, and that repeat's position."""
+        self.columns: dict[Measure, Column] = {}
+        self._size = store.count_items(run.id)
+        for measure in (*Total, *(run.rubric.dimensions if run.rubric else ()), *run.checks):
+            self._column(measure)
+        self._read(store)
+
+    def names(self) -> list[str]:
+        return [measure for measure in self.columns if isinstance(measure, str)]
+
+    def checks(self) -> list[str]:
+        return [name for name in self.names() if not self.run.rubric or name not in self.run.rubric.dimensions]
+
+    def mean(self, measure: Measure, cases: Iterable[int] | None = None) -> Mean:
+        column = self.columns[measure]
+        sums, known = column.sums, column.known
+        scored = [case for case in (range(len(self.ids)) if cases is None else cases) if known[case]]
+        if not scored:
+            return Mean()
+        sample = Sample(
+            [sums[case] / known[case] for case in scored],
+            [self.groups[case] for case in scored],
+            column.low,
+            column.high,
+        )
+        low, high = sample.interval()
+        return Mean(mean=sample.mean, low=low, high=high, n=sample.n, groups=sample.units)
+
+    def _column(self, measure: Measure) -> Column:
+        rubric = self.run.rubric
+        if isinstance(measure, str):
+            low, high = scale(measure, rubric)
+        else:
+            low, high = rubric.scale if rubric and measure is Total.OVERALL else (0, 1)
+        self.columns[measure] = Column(low, high, self._size)
+        return self.columns[measure]
+
+    def _read(self, store: Store) -> None:
+        group_numbers: dict[str, int] = {}
+        slices_of, columns = cache(loads), self.columns
+        totals = columns[Total.OVERALL], columns[Total.PASSED]
+        for (position, case_id, key, group, slices, status, overall, passed), scores in store.scores(self.run.id):
+            case = self.index.setdefault(key, len(self.ids))
+            if case == len(self.ids):
+                self.ids.append(case_id)
+                self.groups.append(case if group is None else group_numbers.setdefault(group, case))
+            for name in slices_of(slices):
+                self.slices.setdefault(name, array("I")).append(case)
+            self.statuses[status] += 1
+            if status == "pending":
+                self.pending[case] += 1
+            for name, score in scores.items():
+                column = columns.get(name) or self._column(name)
+                if score is None:
+                    column.missing[case] += 1
+                else:
+                    column.sums[case] += score
+                    column.known[case] += 1
+            for column, value in zip(totals, (overall, passed), strict=True):
+                if value is not None:
+                    column.sums[case] += value
+                    column.known[case] += 1
+                elif status == "judge_failed":
+                    column.missing[case] += 1
+            if passed is False:
+                self._note_failure(case, position, scores)
+
+    def _note_failure(self, case: int, position: int, scores: dict[str, float | None]) -> None:
+        shares = [
+            (score - (column := self.columns[name]).low) / (column.high - column.low)
+            for name, score in scores.items()
+            if score is not None
+        ]
+        rank = (sum(shares) / len(shares) if shares else 0.0, position)
+        self.failing[case] = min(rank, self.failing.get(case, rank))

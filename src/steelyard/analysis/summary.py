@@ -1,0 +1,91 @@
+"""Sums up one run."""
+
+import heapq
+from collections.abc import Iterator
+
+from steelyard.analysis.results import RunSummary, Slice, WeakCase
+from steelyard.analysis.scoresheet import Scoresheet, Total
+from steelyard.nouns.outcome import meets
+from steelyard.nouns.run import Run
+from steelyard.store.store import Judged, Store
+from steelyard.text.phrases import count, shorten
+
+_WORST = 5
+
+
+def summarise(store: Store, sheet: Scoresheet) -> RunSummary:
+    run, statuses = sheet.run, sheet.statuses
+    gaps = list(_gaps(store, sheet))
+    positions = [position for _, position in heapq.nsmallest(_WORST, sheet.failing.values())]
+    worst = sorted(store.judged(run.id, positions=positions), key=lambda judged: positions.index(judged.item.position))
+    return RunSummary(
+        id=run.id,
+        name=run.name,
+        status="incomplete" if gaps else "complete",
+        cases=statuses.total(),
+        scored=statuses["scored"],
+        agent_failures=statuses["agent_failed"],
+        judge_failures=statuses["judge_failed"],
+        abstained=statuses["abstained"],
+        pending=statuses["pending"],
+        overall=sheet.mean(Total.OVERALL),
+        dimensions={name: sheet.mean(name) for name in sheet.names()},
+        checks=sheet.checks(),
+        pass_rate=sheet.mean(Total.PASSED),
+        tags={
+            tag: Slice(overall=sheet.mean(Total.OVERALL, set(cases)), pass_rate=sheet.mean(Total.PASSED, set(cases)))
+            for tag, cases in sheet.slices.items()
+        },
+        worst=[_weak(judged, run) for judged in worst],
+        usage=store.usage(run.id),
+        notes=[*gaps, *_cautions(run)],
+        created_at=run.created_at,
+        judge=run.judge_label,
+        scale=run.rubric.scale if run.rubric else None,
+        suite=run.suite,
+        agent=run.agent,
+    )
+
+
+def _gaps(store: Store, sheet: Scoresheet) -> Iterator[str]:
+    """Each reason for which the run is incomplete."""
+    run, statuses = sheet.run, sheet.statuses
+    if statuses["pending"]:
+        reason = store.stopped(run.id) or "The run was interrupted, or is still going"
+        yield f"{count(statuses['pending'], 'case')} pending. {reason.rstrip('.')}."
+    if statuses["judge_failed"] > run.max_judge_failures * statuses.total() + 1e-9:
+        first = store.first_explanation(run.id, "judge_failed")
+        yield f"The judge failed on {count(statuses['judge_failed'], 'case')}. The first: {first}"
+    elif not statuses["pending"] and not any(any(sheet.columns[name].known) for name in sheet.names()):
+        first = store.first_explanation(run.id, "abstained") or store.first_explanation(run.id, "judge_failed")
+        yield f"Nothing was scored. {first or ''}".strip()
+
+
+def _cautions(run: Run) -> Iterator[str]:
+    agent, judge = (
+        str(settings.get("model", "")).rpartition("/")[2].casefold() for settings in (run.agent, run.judge or {})
+    )
+    if agent and agent == judge:
+        yield f"The judge and the agent are the same model ({agent}), and models tend to favour their own answers."
+
+
+def _weak(judged: Judged, run: Run) -> WeakCase:
+    short = [
+        verdict
+        for verdict in judged.verdicts
+        if verdict.score is not None and not meets(verdict.name, verdict.score, run.rubric)
+    ]
+    answer, outcome = judged.item.answer, judged.outcome
+    if outcome.status == "agent_failed" and answer:
+        reason = answer.failure() or ""
+    else:
+        lowest = min(short, key=lambda verdict: verdict.score or 0)
+        reason = f"{lowest.name}: {lowest.explanation}"
+    case = judged.item.case
+    return WeakCase(
+        id=case.id,
+        query=shorten(case.query),
+        status=outcome.status,
+        overall=outcome.overall,
+        reason=shorten(reason, 400),
+    )

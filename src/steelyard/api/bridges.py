@@ -1,0 +1,56 @@
+"""Each function is written once; these give it its blocking or its async form."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from contextvars import copy_context
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+from steelyard.processes.functions import in_thread
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_SECONDS_TO_STOP = 1.2
+
+
+def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
+    """Runs on a loop and a thread of its own, so it works where a loop is already running, as in a notebook."""
+
+    @wraps(function)
+    def call(*arguments: P.args, **keywords: P.kwargs) -> T:
+        loop = asyncio.new_event_loop()
+        task = loop.create_task(function(*arguments, **keywords))
+        ended: Future[None] = Future()
+
+        def drive() -> None:
+            try:
+                with asyncio.Runner(loop_factory=lambda: loop) as runner:
+                    runner.run(asyncio.wait([task]))
+            finally:
+                ended.set_result(None)
+
+        threading.Thread(target=copy_context().run, args=(drive,), daemon=True).start()
+        try:
+            # In short waits, since on Windows a long one cannot be interrupted.
+            while not ended.done():
+                wait([ended], 0.2)
+        except KeyboardInterrupt:
+            with suppress(RuntimeError):
+                loop.call_soon_threadsafe(task.cancel)
+            wait([ended], _SECONDS_TO_STOP)
+            raise
+        return task.result()
+
+    return call
+
+
+def threaded(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
+    @wraps(function)
+    async def call(*arguments: P.args, **keywords: P.kwargs) -> T:
+        return await in_thread(lambda: function(*arguments, **keywords))
+
+    return call

@@ -1,0 +1,127 @@
+"""The eval file, read together with the caller's options."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from steelyard.agents.agent import AgentSettings
+from steelyard.agents.kinds import agent_settings
+from steelyard.engine.options import JudgeOptions
+from steelyard.errors import InputError
+from steelyard.files.columns import Columns
+from steelyard.files.rubrics import built_in_rubrics, read_rubric
+from steelyard.files.validation import validate
+from steelyard.files.yamlfile import read_yaml
+from steelyard.judges.judge import JudgeSettings
+from steelyard.judges.kinds import judge_settings
+from steelyard.nouns.check import Checks
+from steelyard.nouns.record import Record, Text
+from steelyard.nouns.rubric import OVERALL, Rubric
+from steelyard.text.phrases import quoted_argument
+from steelyard.text.secrets import public_url
+
+Source = str | os.PathLike[str] | Mapping[str, Any]
+_ONLY_SUITES = (".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx")
+
+
+class EvalFile(Record):
+    suite: Any = None
+    columns: dict[Text, Text] = Field(default_factory=dict)
+    agents: dict[Text, Any] | None = None
+    repeats: int = Field(1, ge=1, le=1000)
+    rubric: Any = None
+    checks: Checks = Field(default_factory=dict)
+    judge: Any = None
+    concurrency: int | None = Field(None, ge=1, le=4096)
+    max_judge_failures: float = Field(0, ge=0, le=1)
+
+
+@dataclass(frozen=True)
+class Eval:
+    path: Path | None
+    folder: Path
+    file: EvalFile
+    agents: dict[str, AgentSettings]
+    rubric: Rubric | None
+    judge: JudgeSettings
+    flags: str
+    """The options that changed the judge or the rubric, as they are typed."""
+
+    @property
+    def place(self) -> str:
+        return str(self.path or "The eval")
+
+    def suite_source(self) -> Path | Iterable[Any]:
+        suite = self.file.suite
+        if isinstance(suite, str | os.PathLike):
+            return self.folder / Path(suite).expanduser()
+        if hasattr(suite, "to_dict"):
+            return list(suite.to_dict("records"))
+        if isinstance(suite, Iterable) and not isinstance(suite, Mapping):
+            return suite
+        raise InputError(f"{self.place}: 'suite' must name a file of cases, or list them.")
+
+    def columns(self) -> Columns:
+        try:
+            return Columns(self.file.columns, agents_answer=bool(self.agents))
+        except InputError as error:
+            raise InputError(f"{self.place}: {error}") from None
+
+    def check_scoring(self, case_checks: Iterable[str]) -> None:
+        """There must be something to score, and each score must have a name of its own."""
+        checks = {*self.file.checks, *case_checks}
+        if not checks and not self.rubric:
+            raise InputError(
+                f"{self.place}: there is nothing to score. Add `checks`, or a `rubric` "
+                f"(a path, or one of: {', '.join(built_in_rubrics())})."
+            )
+        if shared := checks & {OVERALL, *(self.rubric.dimensions if self.rubric else ())}:
+            raise InputError(
+                f"{self.place}: '{min(shared)}' names both a check and a score of the rubric. Rename the check."
+            )
+
+
+def read_eval(source: Source, options: JudgeOptions) -> Eval:
+    """`source` is an eval file, its contents, or a suite of recorded answers to judge on the `agent` rubric."""
+    path = None if isinstance(source, Mapping) else Path(source)
+    folder, place = path.parent if path else Path(), str(path or "The eval")
+    file = validate(EvalFile, _fields(path) if path else source, place)
+    agents = {name: agent_settings(given, f"{place}, agent '{name}'") for name, given in (file.agents or {}).items()}
+    rubric: Rubric | None
+    if options.get("rubric"):
+        rubric = read_rubric(options["rubric"], Path(), "--rubric")
+    else:
+        rubric = None if file.rubric is None else read_rubric(file.rubric, folder, f"{place}, rubric")
+    judge = _judge(file, options, f"{place}, judge")
+    flags = "".join(
+        f" --{name.replace('_', '-')} {quoted_argument(public_url(str(value)) if name == 'base_url' else str(value))}"
+        for name in ("model", "base_url", "api_key_env", "rubric")
+        if (value := options.get(name))
+    )
+    return Eval(path, folder, file, agents, rubric, judge, flags)
+
+
+def _fields(path: Path) -> Any:
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file. Name an eval file; `steelyard init` writes one.")
+    fields = [] if path.suffix.lower() in _ONLY_SUITES else read_yaml(path)
+    is_suite = isinstance(fields, list) or (isinstance(fields, dict) and "cases" in fields and "suite" not in fields)
+    return {"suite": path.name, "rubric": "agent"} if is_suite else fields or {}
+
+
+def _judge(file: EvalFile, options: JudgeOptions, place: str) -> JudgeSettings:
+    in_file = None if file.judge is None else judge_settings(file.judge, place)
+    address = {"base_url": options.get("base_url"), "api_key_env": options.get("api_key_env")}
+    address = {name: value for name, value in address.items() if value}
+    if in_file and not options.get("model"):
+        return judge_settings(in_file.plain() | address, place) if address else in_file
+    model = options.get("model") or os.environ.get("JUDGE_MODEL", "").strip()
+    if address and not model:
+        raise InputError("--base-url and --api-key-env say where a model is. Name it with --model.")
+    return judge_settings(
+        {"model": model or "embedded", **address}, "--model" if options.get("model") else "JUDGE_MODEL"
+    )

@@ -1,0 +1,135 @@
+"""The engine's two jobs: run an eval, and judge stored answers again. Each returns its runs."""
+
+import asyncio
+import sys
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager, closing
+
+from steelyard.engine import plan
+from steelyard.engine.evalfile import Eval, EvalFile
+from steelyard.engine.options import JudgeOptions, Progress, RunOptions
+from steelyard.engine.scorer import Scorer
+from steelyard.engine.work import Answerer, work
+from steelyard.errors import InputError
+from steelyard.files.columns import normal
+from steelyard.files.suite import Suite, note_checks
+from steelyard.files.validation import validate
+from steelyard.nouns.check import Check
+from steelyard.nouns.run import Run, Selection
+from steelyard.processes.functions import in_thread
+from steelyard.runtime import Runtime
+from steelyard.store.journal import Journal
+from steelyard.store.store import Store
+from steelyard.text.phrases import count
+
+
+def read_suite(eval: Eval, options: RunOptions) -> Suite:
+    chosen = {name: options.get(name) for name in Selection.model_fields}
+    selection = validate(
+        Selection, {name: value for name, value in chosen.items() if value is not None}, "The selection"
+    )
+    suite = Suite(eval.suite_source(), eval.columns(), selection)
+    if renamed := [f"{theirs} as {ours}" for theirs, ours in suite.columns.used.items() if normal(theirs) != ours]:
+        notifier(options)(f"Columns: reading {', '.join(renamed)}")
+    return suite
+
+
+async def run(eval: Eval, suite: Suite, store: Store, options: RunOptions) -> list[Run]:
+    wanted = options.get("versions") or []
+    sources = plan.versions(eval, suite, [wanted] if isinstance(wanted, str) else list(wanted))
+    asked = options.get("repeats")
+    repeats = eval.file.repeats if asked is None else validate(EvalFile, {"repeats": asked}, "--repeats").repeats
+    async with _runtime(eval, store, options) as runtime:
+        if repeats > 1 and None not in sources.values():
+            runtime.note("Recorded answers cannot be repeated, so each counts once.")
+        answerers = {name: await _answerer(name, eval, runtime) for name, version in sources.items() if version is None}
+        scorer = await Scorer.start(eval, suite.case_checks, runtime)
+        runs, fresh = {}, {}
+        for name, version in sources.items():
+            answerer = answerers.get(name)
+            agent = {**answerer.settings.snapshot(), "code": answerer.agent.code} if answerer else {"recorded": version}
+            new = plan.new_run(
+                name, eval, suite=plan.suite_snapshot(suite, version, repeats), agent=agent, **scorer.snapshot()
+            )
+            earlier = plan.to_resume(store, new) if options.get("resume") else None
+            runs[name] = earlier or new
+            if earlier:
+                runtime.note(
+                    f"Resuming {name} ({earlier.id}): {count(store.count_unfinished(earlier.id), 'case')} left."
+                )
+            else:
+                fresh[name] = new
+                if options.get("resume"):
+                    runtime.note(f"There is no run of {name} to resume, so a new one starts.")
+        runtime.cleanup.enter_context(store.database.lock([run.id for run in runs.values()]))
+        if fresh:
+            await in_thread(lambda: store.add_runs(list(fresh.values()), plan.planned(suite, fresh, sources)))
+        await _finish([(run, answerers.get(name)) for name, run in runs.items()], scorer, store, runtime, options)
+    return list(runs.values())
+
+
+async def rejudge(source: Run, eval: Eval, store: Store, options: JudgeOptions) -> Run:
+    case_checks: dict[str, list[Check]] = {}
+    for case in store.cases_with_checks(source.id):
+        note_checks(case_checks, case)
+    async with _runtime(eval, store, options) as runtime:
+        scorer = await Scorer.start(eval, case_checks, runtime)
+        new = plan.new_run(
+            source.name, eval, suite=source.suite, agent=source.agent, rejudged_from=source.id, **scorer.snapshot()
+        )
+        runtime.cleanup.enter_context(store.database.lock([new.id]))
+        store.add_copy(new, source.id)
+        await _finish([(new, None)], scorer, store, runtime, options)
+    return new
+
+
+def notifier(options: JudgeOptions) -> Callable[[str], None]:
+    return options.get("on_note") or (lambda note: print(note, file=sys.stderr))
+
+
+@asynccontextmanager
+async def _runtime(eval: Eval, store: Store, options: JudgeOptions) -> AsyncIterator[Runtime]:
+    note = notifier(options)
+    runtime = Runtime(eval.folder, Journal(store), store.secrets, lambda text: note(store.secrets.hide(text)))
+    async with runtime.cleanup:
+        yield runtime
+
+
+async def _answerer(name: str, eval: Eval, runtime: Runtime) -> Answerer:
+    try:
+        return Answerer(await eval.agents[name].start(runtime), eval.agents[name])
+    except InputError as error:
+        raise InputError(runtime.secrets.hide(f"{eval.place}, agent '{name}': {error}")) from None
+
+
+async def _finish(
+    jobs: Iterable[tuple[Run, Answerer | None]], scorer: Scorer, store: Store, runtime: Runtime, options: JudgeOptions
+) -> None:
+    """Do what is left of these runs, all at once."""
+    answerers = {run.id: answerer for run, answerer in jobs}
+    run_ids = list(answerers)
+    total, done = sum(map(store.count_unfinished, run_ids)), 0
+    on_progress = options.get("on_progress")
+
+    def advance(step: int = 1) -> None:
+        nonlocal done
+        done += step
+        if on_progress:
+            on_progress(Progress(run_ids, done, total, runtime.journal.cost_usd))
+
+    async def finish(run_id: str) -> None:
+        store.set_stopped(run_id, None)
+        if reason := await work(store.unfinished(run_id), answerers[run_id], scorer, runtime.journal, advance):
+            store.set_stopped(run_id, reason)
+
+    advance(0)
+    with closing(runtime.journal):
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                for run_id in run_ids:
+                    tasks.create_task(finish(run_id))
+        except ExceptionGroup as group:
+            first: BaseException = group
+            while isinstance(first, ExceptionGroup):
+                first = first.exceptions[0]
+            raise first from None

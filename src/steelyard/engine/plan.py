@@ -1,0 +1,145 @@
+"""Which runs an eval calls for, which cases each holds, and which earlier run one may resume."""
+
+import secrets
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from steelyard.agents.kinds import RecordedSettings
+from steelyard.engine.evalfile import Eval
+from steelyard.errors import InputError
+from steelyard.files.suite import Suite
+from steelyard.judges import recorded
+from steelyard.nouns.run import Run, SuiteSnapshot
+from steelyard.store.store import Planned, Store
+from steelyard.text.phrases import choices
+
+
+def versions(eval: Eval, suite: Suite, wanted: list[str]) -> dict[str, str | None]:
+    """Each run's name, with the version of the suite's rows that it takes its answers from, if no agent gives them."""
+    found: dict[str, str | None] = {
+        name: settings.recorded if isinstance(settings, RecordedSettings) else None
+        for name, settings in eval.agents.items()
+    } or {name: name for name in suite.selected}
+    for name in wanted:
+        if name not in found:
+            raise InputError(f"There is no version '{name}' to run. {choices(name, found)}")
+    found = {name: found[name] for name in wanted or found}
+    for version in filter(None, found.values()):
+        if not suite.has_answers:
+            raise InputError(
+                f"{suite.name}: no row has a `response` to judge. Add `agents` to the eval file, "
+                "or name the field with `columns: {response: YOUR_NAME}`."
+            )
+        if version not in suite.selected:
+            raise InputError(
+                f"{suite.name}: no selected row has the version '{version}'. {choices(version, suite.selected)}"
+            )
+    if eval.rubric and isinstance(eval.judge, recorded.RecordedSettings):
+        name = eval.judge.recorded
+        if None in found.values():
+            raise InputError(
+                f"{eval.place}: recorded scores are for recorded answers. Leave out `agents`, or name another judge."
+            )
+        if name not in suite.recorded_judges:
+            raise InputError(
+                f"{suite.name}: no row has scores by the judge '{name}'. {choices(name, sorted(suite.recorded_judges))}"
+            )
+    return found
+
+
+def new_run(name: str, eval: Eval, **parts: Any) -> Run:
+    return Run(
+        # A letter first, so that no spreadsheet or YAML reader takes an id for a number.
+        id=f"r{secrets.token_hex(4)}",
+        name=name,
+        created_at=datetime.now(UTC),
+        eval_file=str(eval.path.resolve()) if eval.path else None,
+        judge_flags=eval.flags,
+        **parts,
+    )
+
+
+def suite_snapshot(suite: Suite, version: str | None, repeats: int) -> SuiteSnapshot:
+    return SuiteSnapshot(
+        path=str(suite.path.resolve()) if suite.path else None,
+        digest=suite.digest,
+        git_commit=suite.git_commit,
+        selection=suite.selection,
+        whole=suite.selected[version] == suite.sizes[version] if version else suite.selected == suite.sizes,
+        repeats=1 if version else repeats,
+    )
+
+
+def planned(suite: Suite, runs: Mapping[str, Run], sources: Mapping[str, str | None]) -> Iterator[Planned]:
+    """The items of these new runs, from one pass over the suite."""
+    positions = dict.fromkeys(runs, 0)
+    takers: dict[str | None, list[Run]] = {}
+    for name, run in runs.items():
+        takers.setdefault(sources[name], []).append(run)
+    first_version: dict[str, str] = {}
+    ids: set[str] = set()
+    for entry in suite.entries():
+        for run in takers.get(entry.version, ()):
+            yield Planned(run.id, positions[run.name], entry.id, *entry[2:])
+            positions[run.name] += 1
+        if None not in takers:
+            continue
+        case_id = entry.id
+        if len(suite.sizes) > 1:
+            # Several versions' rows hold the same cases, and an agent is asked each once.
+            if first_version.setdefault(entry.key, entry.version) != entry.version:
+                continue
+            case_id = f"{entry.id}@{entry.version}" if entry.id in ids else entry.id
+            ids.add(case_id)
+        for run in takers[None]:
+            for repeat in range(1, run.suite.repeats + 1):
+                repeat_id = case_id if repeat == 1 else f"{case_id}#{repeat}"
+                yield Planned(
+                    run.id, positions[run.name], repeat_id, entry.key, entry.group, entry.slices, entry.case, None
+                )
+                positions[run.name] += 1
+
+
+def to_resume(store: Store, wanted: Run) -> Run | None:
+    """The latest run of this version from this eval file, with this selection of cases."""
+    wanted = Run.model_validate_json(store.secrets.hide(wanted.compact()))
+    for earlier in store.runs(wanted.name):
+        changed = _changes(earlier, wanted)
+        same_file = earlier.eval_file == wanted.eval_file
+        if earlier.suite.selection != wanted.suite.selection or (changed and not same_file):
+            continue
+        if changed:
+            rescoring = set(changed) <= {"rubric", "judge", "checks"}
+            remedy = (
+                f"`steelyard rejudge {earlier.id} {wanted.eval_file or 'EVAL'}` judges its answers anew"
+                if rescoring
+                else "run without --resume"
+            )
+            raise InputError(
+                f"Run {earlier.id} of '{earlier.name}' cannot be resumed, since its {' and '.join(changed)} "
+                f"changed, and old and new results must not be mixed. Undo the change, or {remedy}."
+            )
+        resumed = earlier.model_copy(update={"max_judge_failures": wanted.max_judge_failures})
+        if resumed != earlier:
+            store.update_run(resumed)
+        return resumed
+    return None
+
+
+def _changes(earlier: Run, wanted: Run) -> list[str]:
+    def parts(run: Run) -> dict[str, Any]:
+        # How many cases run at once has no bearing on an answer.
+        agent = {name: value for name, value in run.agent.items() if name not in ("concurrency", "patience")}
+        scoring = run.scoring()
+        return {
+            "suite": run.suite.digest,
+            "number of repeats": run.suite.repeats,
+            "agent": agent,
+            **scoring,
+            "checks": run.checks,
+        }
+
+    before, after = parts(earlier), parts(wanted)
+    changed = [name for name in before if before[name] != after[name]]
+    return [name for name in changed if name != "judge" or "rubric" not in changed]

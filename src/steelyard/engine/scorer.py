@@ -1,0 +1,81 @@
+"""Gives one answer all of its verdicts: the rubric's and the checks'."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+from steelyard.engine.evalfile import Eval
+from steelyard.errors import InputError
+from steelyard.judges.checks import Checker
+from steelyard.judges.judge import Judge
+from steelyard.nouns.answer import Answer
+from steelyard.nouns.check import Check
+from steelyard.nouns.outcome import Outcome, outcome
+from steelyard.nouns.run import Item
+from steelyard.nouns.verdict import Verdict, abstained
+from steelyard.runtime import Runtime
+
+
+@dataclass(frozen=True)
+class Scorer:
+    judge: Judge | None
+    checker: Checker
+    max_judge_failures: float
+
+    @classmethod
+    async def start(cls, eval: Eval, case_checks: dict[str, list[Check]], runtime: Runtime) -> Self:
+        eval.check_scoring(case_checks)
+        own = [check for checks in case_checks.values() for check in checks]
+        _refuse_foreign_code(own, eval)
+        checker = await Checker.start(eval.file.checks, own, runtime)
+        if eval.rubric is None:
+            runtime.note("Judge: rule checks alone, since there is no rubric")
+        judge = await eval.judge.start(eval.rubric, runtime, eval.file.concurrency) if eval.rubric else None
+        return cls(judge, checker, eval.file.max_judge_failures)
+
+    def snapshot(self) -> dict[str, Any]:
+        """Its part of a run's record."""
+        return {
+            "rubric": self.judge and self.judge.rubric,
+            "judge": self.judge and self.judge.identity,
+            "judge_label": self.judge.label if self.judge else "rule checks",
+            "checks": self.checker.snapshot(),
+            "max_judge_failures": self.max_judge_failures,
+        }
+
+    async def score(self, item: Item, answer: Answer) -> tuple[list[Verdict], Outcome]:
+        judge = self.judge
+        failure = answer.agent_error if judge and not judge.reads_text else answer.failure()
+        if failure:
+            verdicts = self._lowest(item, answer, failure)
+        else:
+            verdicts = await judge.judge(item, answer) if judge else []
+            for name, check in self.checker.of(item.case).items():
+                verdicts.append(await self.checker.verdict(name, check, item.case, answer))
+        return verdicts, outcome(verdicts, judge.rubric if judge else None, agent_failed=bool(failure))
+
+    def _lowest(self, item: Item, answer: Answer, failure: str) -> list[Verdict]:
+        """What a user would have got from an agent that failed, on all that would have been judged."""
+        marks: dict[str, tuple[int, str | None]] = {}
+        if judge := self.judge:
+            for name in judge.rubric.dimensions:
+                marks[name] = judge.rubric.scale_of(name)[0], judge.cannot_assess(name, item.case, answer)
+        for name, check in self.checker.of(item.case).items():
+            marks[name] = 0, self.checker.cannot_assess(check, item.case, answer)
+        return [
+            abstained(name, reason) if reason else Verdict(name, "agent_failed", float(lowest), failure)
+            for name, (lowest, reason) in marks.items()
+        ]
+
+
+def _refuse_foreign_code(checks: Iterable[Check], eval: Eval) -> None:
+    """A suite is data, and may come from anyone. It can call the project's own functions and no others."""
+    for check in checks:
+        module = str(check.python).rpartition(":")[0]
+        path = eval.folder / (module if module.endswith(".py") else module.replace(".", "/") + ".py")
+        inside = path.is_file() and path.resolve().is_relative_to(eval.folder.resolve())
+        if not inside or "." in str(check.python).rpartition(":")[2]:
+            raise InputError(
+                f"A case's check names {check.python}, which is not in a file under {eval.folder.absolute()}. "
+                "Move it there, or put the check in the eval file."
+            )

@@ -1,0 +1,97 @@
+"""The judge of rules: applies a suite's checks and each case's own."""
+
+import asyncio
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+from steelyard.judges.actions import action_problem, expected_calls
+from steelyard.judges.rules import CannotCheck, text_problems
+from steelyard.nouns.answer import Answer
+from steelyard.nouns.case import Case
+from steelyard.nouns.check import Check
+from steelyard.nouns.verdict import Verdict, abstained, failed, scored
+from steelyard.processes.functions import Functions, Reference
+from steelyard.processes.process import Crash
+from steelyard.runtime import Runtime
+from steelyard.text.jsontext import as_text
+from steelyard.text.phrases import shorten
+
+FUNCTION_SECONDS = 60
+_SEATS = 4
+
+
+class Checker:
+    def __init__(self, shared: Mapping[str, Check], functions: Functions, runtime: Runtime) -> None:
+        self._shared, self._functions, self._secrets = shared, functions, runtime.secrets
+        self._seats: asyncio.LifoQueue[int] = asyncio.LifoQueue()
+        for seat in reversed(range(_SEATS)):
+            self._seats.put_nowait(seat)
+
+    @classmethod
+    async def start(cls, shared: Mapping[str, Check], of_cases: Iterable[Check], runtime: Runtime) -> Self:
+        references = dict.fromkeys(check.python for check in (*shared.values(), *of_cases) if check.python)
+        return cls(shared, await Functions.start(list(references), runtime), runtime)
+
+    def snapshot(self) -> dict[str, dict[str, Any]]:
+        code = {"code": self._functions.code}
+        return {name: check.plain() | (code if check.python else {}) for name, check in self._shared.items()}
+
+    def of(self, case: Case) -> Mapping[str, Check]:
+        """A case's own check takes the place of the suite's with that name."""
+        return {**self._shared, **case.checks} if case.checks else self._shared
+
+    def cannot_assess(self, check: Check, case: Case, answer: Answer) -> str | None:
+        if check.actions and expected_calls(check.actions, case) is None:
+            return "The case has no `expected_actions` in the form {name, arguments}."
+        if check.latency and answer.seconds is None:
+            return "The answer's time was not recorded."
+        return None
+
+    async def verdict(self, name: str, check: Check, case: Case, answer: Answer) -> Verdict:
+        # A leaked key is hidden in the store, but a rule must be able to catch the leak.
+        text = self._secrets.reveal(answer.text())
+        try:
+            problems = list(text_problems(check, text))
+            if check.latency and answer.seconds is not None and answer.seconds > check.latency:
+                problems.append(f"It took {answer.seconds:.2f} s, over the {check.latency:g} s allowed.")
+            if check.actions and (expected := expected_calls(check.actions, case)) is not None:
+                problems += filter(None, [action_problem(check.actions, expected, answer)])
+            met, said = await self._call(check.python, case, answer, text) if check.python else (True, "")
+        except CannotCheck as error:
+            return failed(name, str(error))
+        if met is False:
+            problems.append(said or "The function returned False.")
+        if problems:
+            return scored(name, 0.0, " ".join(problems))
+        if reason := self.cannot_assess(check, case, answer):
+            return abstained(name, reason)
+        return (
+            abstained(name, said or "The function returned None.") if met is None else scored(name, 1.0, said or "Met.")
+        )
+
+    async def _call(self, function: Reference, case: Case, answer: Answer, text: str) -> tuple[bool | None, str]:
+        offered = {
+            "response": text,
+            "query": case.query,
+            "context": case.context,
+            "expected": case.expected,
+            "metadata": case.metadata,
+            "messages": answer.messages,
+        }
+        seat = await self._seats.get()
+        try:
+            await self._functions.prepare(seat)
+            async with asyncio.timeout(FUNCTION_SECONDS):
+                result = await self._functions.call(seat, function, offered, "response")
+        except Crash as crash:
+            raise CannotCheck(f"The check {crash}.") from None
+        except TimeoutError:
+            raise CannotCheck(f"The check took more than {FUNCTION_SECONDS} s.") from None
+        finally:
+            self._seats.put_nowait(seat)
+        met, said = result if isinstance(result, list) and len(result) == 2 else (result, "")
+        if met not in (True, False, None):
+            raise CannotCheck(
+                f"The check returned {shorten(repr(result), 60)}. Return True or False, or that and a reason."
+            )
+        return None if met is None else bool(met), as_text(said)

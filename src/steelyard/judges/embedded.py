@@ -1,0 +1,121 @@
+"""The judge that needs no key: an entailment model on this machine."""
+
+import asyncio
+import re
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from typing import Any
+
+from steelyard.judges.judge import Judge, JudgeSettings
+from steelyard.nouns.answer import Answer
+from steelyard.nouns.case import Case
+from steelyard.nouns.rubric import Rubric
+from steelyard.nouns.run import Call, Item
+from steelyard.nouns.verdict import Verdict, abstained, scored
+from steelyard.runtime import Runtime
+from steelyard.text.jsontext import digest, dumps, loads
+from steelyard.text.phrases import shorten
+
+_CHINESE = re.compile(r"[\u4e00-\u9fff]")
+_WORDS = {
+    ("context", False): ("{good} of {all} statements follow from the context and tool results.", "Not supported: "),
+    ("expected", False): ("The answer covers {good} of {all} expected points.", "Missing: "),
+    ("context", True): ("{all} 句陈述中有 {good} 句能从上下文和工具结果得出。", "缺少依据："),
+    ("expected", True): ("{all} 个预期要点中，回答覆盖了 {good} 个。", "未覆盖："),
+}
+
+
+class EmbeddedSettings(JudgeSettings):
+    embedded: str | None = None
+    """A name on the hub, or a folder."""
+
+    async def start(self, rubric: Rubric, runtime: Runtime, concurrency: int | None) -> Judge:
+        judge = EmbeddedJudge(rubric, self.embedded, runtime)
+        runtime.note(f"Judge: {judge.label}")
+        blind = [name for name, dimension in rubric.dimensions.items() if not dimension.entailment]
+        if blind:
+            runtime.note(
+                f"It abstains on what declares no `entailment`: {', '.join(blind)}. --model names an LLM judge."
+            )
+        if len(blind) < len(rubric.dimensions):
+            await judge.load()
+        return judge
+
+
+class EmbeddedJudge(Judge):
+    def __init__(self, rubric: Rubric, model: str | None, runtime: Runtime) -> None:
+        from steelyard.local.entailment import Entailment
+
+        super().__init__(rubric)
+        in_folder = model is not None and (runtime.folder / model).is_dir()
+        self._model = Entailment(str((runtime.folder / model).resolve()) if model and in_folder else model)
+        self._journal = runtime.journal
+        self._thread = ThreadPoolExecutor(1)
+        runtime.cleanup.callback(self._thread.shutdown, wait=False, cancel_futures=True)
+        self.label = f"embedded ({self._model.name}) on this machine"
+        self.identity = {"embedded": self._model.revision}
+
+    async def load(self) -> None:
+        await asyncio.wrap_future(self._thread.submit(self._model.load))
+
+    def cannot_assess(self, name: str, case: Case, answer: Answer) -> str | None:
+        kind = self.rubric.dimensions[name].entailment
+        if kind is None:
+            return "The embedded judge checks only entailment, and this dimension declares none."
+        if kind == "expected":
+            return None if case.expected_points() else "The case has nothing `expected` to check the answer against."
+        # An agent that failed before its tool calls would have had their results to stand on.
+        if _source(case, answer) or (case.expected_actions and answer.failure()):
+            return None
+        return "There is no context or tool result to check the answer against."
+
+    async def judge(self, item: Item, answer: Answer) -> list[Verdict]:
+        return [await self._verdict(name, item, answer) for name in self.rubric.dimensions]
+
+    async def _verdict(self, name: str, item: Item, answer: Answer) -> Verdict:
+        if reason := self.cannot_assess(name, item.case, answer):
+            return abstained(name, reason)
+        kind, case = self.rubric.dimensions[name].entailment, item.case
+        text, source = (
+            (answer.text(), _source(case, answer))
+            if kind == "context"
+            else ("\n".join(case.expected_points()), answer.text())
+        )
+        key = digest([self._model.revision, text, source])
+        async with self._journal.reuse(key) as reply:
+            if reply is None:
+                reply = dumps(await asyncio.wrap_future(self._thread.submit(self._check, text, source)))
+                prompt = f"Does this:\n{text}\n\nfollow from this?\n{source}"
+                await self._journal.save_call(
+                    Call(item.run_id, item.position, "local", self._model.name, key, "", prompt, reply)
+                )
+        finding = loads(reply)
+        if "cannot" in finding:
+            return abstained(name, finding["cannot"])
+        low, high = self.rubric.scale_of(name)
+        explanation = _explain(finding, str(kind), chinese=bool(_CHINESE.search(case.query)))
+        verdict = scored(name, round(low + finding["score"] * (high - low), 4), explanation, finding["claims"])
+        verdict.call = key
+        return verdict
+
+    def _check(self, text: str, source: str) -> dict[str, Any]:
+        from steelyard.local.entailment import CannotAssess
+
+        try:
+            return asdict(self._model.check(text, source))
+        except CannotAssess as reason:
+            return {"cannot": str(reason)}
+
+
+def _source(case: Case, answer: Answer) -> str:
+    return "\n\n".join(filter(str.strip, [case.context_text(), *(call.text for call in answer.tool_calls())]))
+
+
+def _explain(finding: dict[str, Any], kind: str, *, chinese: bool) -> str:
+    summary, lead = _WORDS[kind, chinese]
+    claims = finding["claims"]
+    weak = sorted((claim for claim in claims if claim["probability"] < 0.5), key=lambda claim: claim["probability"])
+    parts = [summary.format(good=len(claims) - len(weak), all=len(claims))]
+    if weak:
+        parts.append(lead + " ".join(f"“{shorten(claim['claim'], 300)}”" for claim in weak[:3]))
+    return " ".join([*parts, *filter(None, [finding["note"]])])

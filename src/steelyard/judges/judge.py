@@ -1,0 +1,38 @@
+"""What every judge of a rubric has in common."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from steelyard.nouns.answer import Answer
+from steelyard.nouns.case import Case
+from steelyard.nouns.record import Record
+from steelyard.nouns.rubric import Rubric
+from steelyard.nouns.run import Item
+from steelyard.nouns.verdict import Verdict
+from steelyard.runtime import Runtime
+
+
+class Judge(ABC):
+    label: str
+    """Its name and host, for people."""
+    identity: dict[str, Any]
+    """All that makes it this judge. Runs are compared only where it is equal."""
+    concurrency = 1
+    reads_text = True
+
+    def __init__(self, rubric: Rubric) -> None:
+        self.rubric = rubric
+
+    @abstractmethod
+    async def judge(self, item: Item, answer: Answer) -> list[Verdict]:
+        """A verdict for each dimension. Raises Pending where it cannot work now."""
+
+    def cannot_assess(self, name: str, case: Case, answer: Answer) -> str | None:
+        """Why it would abstain on this dimension whatever the answer said. A failed agent is not marked there."""
+        return None
+
+
+class JudgeSettings(Record):
+    async def start(self, rubric: Rubric, runtime: Runtime, concurrency: int | None) -> Judge:
+        """Raises InputError where the judge could judge nothing."""
+        raise NotImplementedError

@@ -1,0 +1,44 @@
+"""Scores that another judge gave, from each row's `judges` field."""
+
+from steelyard.judges.judge import Judge, JudgeSettings
+from steelyard.nouns.answer import Answer
+from steelyard.nouns.record import Text
+from steelyard.nouns.rubric import Rubric
+from steelyard.nouns.run import Item
+from steelyard.nouns.verdict import Verdict, abstained, failed, scored
+from steelyard.runtime import Runtime
+from steelyard.text.jsontext import loads_or_none
+from steelyard.text.phrases import shorten
+
+
+class RecordedSettings(JudgeSettings):
+    recorded: Text
+
+    async def start(self, rubric: Rubric, runtime: Runtime, concurrency: int | None) -> Judge:
+        judge = RecordedJudge(rubric, self.recorded)
+        runtime.note(f"Judge: {judge.label}")
+        return judge
+
+
+class RecordedJudge(Judge):
+    reads_text = False
+
+    def __init__(self, rubric: Rubric, name: str) -> None:
+        super().__init__(rubric)
+        self._name = name
+        self.label, self.identity = f"the recorded scores of {name}", {"recorded": name}
+
+    async def judge(self, item: Item, answer: Answer) -> list[Verdict]:
+        scores = {name.casefold(): score for name, score in answer.judges.get(self._name, {}).items()}
+        return [self._verdict(name, scores.get(name.casefold())) for name in self.rubric.dimensions]
+
+    def _verdict(self, name: str, given: object) -> Verdict:
+        if given is None:
+            return abstained(name, f"No score by {self._name} is recorded.")
+        score = loads_or_none(given) if isinstance(given, str) else given
+        low, high = self.rubric.scale_of(name)
+        if isinstance(score, bool) or not isinstance(score, int | float) or not low <= score <= high:
+            return failed(
+                name, f"The recorded score, {shorten(repr(given), 40)}, is not on the scale of {low} to {high}."
+            )
+        return scored(name, float(score), f"Recorded from {self._name}.")

@@ -1,0 +1,81 @@
+"""Anthropic's Messages."""
+
+from typing import Any
+
+from steelyard.llm.endpoint import Endpoint
+from steelyard.llm.prices import Tokens
+from steelyard.llm.wire import Finish, Form, Reply, Request, number
+from steelyard.nouns.trace import Message
+from steelyard.text.jsontext import as_text
+
+PATH = "/v1/messages"
+
+_FINISHES: dict[str, Finish] = {
+    "end_turn": "done",
+    "tool_use": "tools",
+    "max_tokens": "cut",
+    "model_context_window_exceeded": "too_long",
+    "refusal": "refused",
+    "schema_enforcement_failed": "interrupted",
+}
+
+
+def headers(key: str | None) -> dict[str, str]:
+    return {"anthropic-version": "2026-10-21"} | ({"x-api-key": key} if key else {})
+
+
+def body(endpoint: Endpoint, request: Request, form: Form, room: int | None) -> dict[str, Any]:
+    # This version of the API requires a limit, and takes no temperature.
+    fields: dict[str, Any] = {"model": endpoint.model, "max_tokens": room or 8192, "messages": request.messages}
+    if request.system:
+        fields["system"] = request.system
+    if request.tools:
+        fields["tools"] = [
+            {"name": tool["name"], "description": tool["description"], "input_schema": tool["parameters"]}
+            for tool in request.tools
+        ]
+    if request.schema and form.structure == "json_schema":
+        fields["output_config"] = {"format": {"type": "json_schema", "schema": request.schema}}
+    return fields
+
+
+def reply(body: dict[str, Any]) -> Reply:
+    blocks, reason = body["content"], as_text(body.get("stop_reason"))
+    return Reply(
+        "".join(block["text"] for block in blocks if block["type"] == "text"),
+        _FINISHES.get(reason, "unknown"),
+        reason,
+        _tokens(body.get("usage")),
+        "\n".join(block["thinking"] for block in blocks if block["type"] == "thinking"),
+        [
+            {
+                "id": block["id"],
+                "type": "function",
+                "function": {"name": block["name"], "arguments": as_text(block["input"])},
+            }
+            for block in blocks
+            if block["type"] == "tool_use"
+        ],
+        {"role": "assistant", "content": blocks},
+    )
+
+
+def tool_results(results: list[Message]) -> list[Message]:
+    blocks = [
+        {
+            "type": "tool_result",
+            "tool_use_id": result["tool_call_id"],
+            "content": result["content"],
+            "is_error": result.get("is_error", False),
+        }
+        for result in results
+    ]
+    return [{"role": "user", "content": blocks}]
+
+
+def _tokens(usage: Any) -> Tokens | None:
+    if not isinstance(usage, dict) or usage.get("input_tokens") is None:
+        return None
+    read, written = number(usage, "cache_read_input_tokens"), number(usage, "cache_creation_input_tokens")
+    # Here `input_tokens` leaves out both.
+    return Tokens(number(usage, "input_tokens") + read + written, number(usage, "output_tokens"), read, written)

@@ -1,0 +1,130 @@
+"""From a model's settings to where its requests go, and with which key."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from fnmatch import fnmatch
+from typing import Any
+from urllib.parse import urlsplit
+
+from pydantic import Field, field_validator
+
+from steelyard.errors import InputError
+from steelyard.llm.prices import Price
+from steelyard.llm.providers import PROVIDERS, Provider
+from steelyard.net.http import Url, checked_url, host_of
+from steelyard.nouns.record import Record
+from steelyard.text.secrets import public_url
+
+
+class ModelSettings(Record):
+    model: str = Field(min_length=1)
+    base_url: Url | None = None
+    api_key_env: str | None = None
+    max_tokens: int | None = Field(None, ge=1)
+    parameters: dict[str, Any] = Field(default_factory=dict)
+    price: Price | None = None
+    patience: float = Field(90, gt=0)
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _is_a_name(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"[A-Za-z_]\w*", name):
+            raise ValueError("give the name of an environment variable, not the key itself")
+        return name
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    prefix: str
+    model: str
+    base_url: str
+    key: str | None = field(repr=False)
+    key_advice: str
+    """What to do if the server refuses us."""
+
+    @property
+    def provider(self) -> Provider:
+        return PROVIDERS[self.prefix]
+
+    @property
+    def name(self) -> str:
+        return f"{self.prefix}/{self.model}"
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} at {host_of(self.base_url)}"
+
+    def identity(self) -> dict[str, str]:
+        return {"model": self.name, "base_url": public_url(self.base_url)}
+
+    def url(self, path: str) -> str:
+        parts = urlsplit(self.base_url)
+        return parts._replace(path=parts.path.removesuffix(path) + path).geturl()
+
+
+def resolve(settings: ModelSettings) -> Endpoint:
+    prefix, model = _split(settings)
+    provider = PROVIDERS[prefix]
+    from_variable = _url_from_variable(provider)
+    base_url = settings.base_url or from_variable or provider.base_url
+    if base_url is None:
+        raise InputError(f"{settings.model} needs an address: set {provider.url_variables[0]}, or give `base_url`.")
+    hosted = _is_own_host(provider, base_url)
+    trusted = hosted or (from_variable is not None and _origin(base_url) == _origin(from_variable))
+    variable = settings.api_key_env or (provider.key_variable if trusted else None)
+    key = os.environ.get(variable, "").strip() if variable else None
+    if variable and not key and (hosted or settings.api_key_env):
+        raise InputError(f"{prefix}/{model} needs a key. Set {variable} in the environment or in a .env file.")
+    if key and not (key.isascii() and key.isprintable()):
+        raise InputError(f"{variable} holds characters that no key has. Copy the key again.")
+    if key and urlsplit(base_url).username:
+        raise InputError(f"{prefix}/{model} has both a key and a login in its URL. Keep one.")
+    advice = (
+        f"Check {variable}." if variable else "No key was sent: name the variable that holds one with `api_key_env`."
+    )
+    return Endpoint(prefix, model, _normal(base_url, prefix), key or None, advice)
+
+
+def _split(settings: ModelSettings) -> tuple[str, str]:
+    name = settings.model.strip()
+    prefix, _, model = name.partition("/")
+    prefix = re.sub(r"[._-]", "", prefix.casefold())
+    if prefix in PROVIDERS and model:
+        return prefix, model
+    # Any other name is taken as it is by a server of the user's choosing.
+    if settings.base_url or _url_from_variable(PROVIDERS["openai"]) or re.match(r"gpt-[^/]+$|o\d[^/]*$", name):
+        return "openai", name
+    raise InputError(
+        f"The model '{name}' names no provider. Start it with one of {'/, '.join(PROVIDERS)}/, or give `base_url`."
+    )
+
+
+def _url_from_variable(provider: Provider) -> str | None:
+    for variable in provider.url_variables:
+        if url := os.environ.get(variable, "").strip():
+            try:
+                return checked_url(url)
+            except ValueError as error:
+                raise InputError(f"{variable} is not a URL: {error}.") from None
+    return None
+
+
+def _is_own_host(provider: Provider, url: str) -> bool:
+    scheme, host = _origin(url)
+    own = (host_of(provider.base_url or ""), *provider.other_hosts)
+    return scheme == "https" and any(fnmatch(host, pattern) for pattern in own)
+
+
+def _origin(url: str) -> tuple[str, str]:
+    return urlsplit(url).scheme, host_of(url).casefold()
+
+
+def _normal(url: str, prefix: str) -> str:
+    parts = urlsplit(url)
+    path = parts.path.rstrip("/")
+    if prefix == "anthropic":
+        path = path.removesuffix("/v1")
+    elif prefix == "azure" and not path:
+        path = "/openai/v1"
+    return parts._replace(path=path).geturl()

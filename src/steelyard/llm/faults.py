@@ -1,0 +1,103 @@
+"""What a provider's error means. The same status can mean opposite things, so its code is read too."""
+
+import re
+from typing import Any
+
+from steelyard.errors import Pending
+from steelyard.llm.endpoint import Endpoint
+from steelyard.net.http import Response, host_of
+from steelyard.net.limiter import Busy, Glitch
+from steelyard.text.jsontext import as_text
+from steelyard.text.phrases import shorten
+
+
+class Fault(Exception):
+    """The model gave no usable reply to this request."""
+
+
+class Filtered(Fault):
+    """It was refused for its content, which another model may accept."""
+
+
+class TooLong(Fault):
+    """The prompt does not fit the model's context."""
+
+
+class Rejected(Fault):
+    """The server did not accept the request's form."""
+
+    def __init__(self, reason: str, complaint: str) -> None:
+        super().__init__(reason)
+        self.complaint = complaint
+
+
+class Unreadable(Fault):
+    """A whole reply came, without what was asked for. Asking again may mend it."""
+
+
+_NO_MONEY = re.compile(
+    r"insufficient_quota|credit.balance|(spend|usage).limit|billing_error|arrearage"
+    r"|insufficient.balance|perday|daily quota"
+)
+_FILTER = re.compile(
+    r"content_filter|content exists risk|data_inspection_failed|content_policy|prohibited_content|invalid_prompt"
+)
+_TOO_LONG = re.compile(
+    r"context.(length|size|window)|(prompt|input) is too long|request.too.large|range of input length|input token count"
+)
+_BAD_KEY = re.compile(r"api.key.(is )?(not valid|invalid)|(invalid|incorrect).api.key")
+_NO_MODEL = re.compile(
+    r"model.not.(found|exist)|(invalid|unknown|not a valid).model|model .{0,80}(not found|does not exist)"
+)
+_ZHIPU = {"1113": "insufficient_balance", "1301": "content_filter", "1261": "context_length", "1211": "model_not_found"}
+
+
+def error_in(body: Any) -> Any:
+    """The error that a body holds, if any: a status of 200 does not rule one out."""
+    if isinstance(body, list) and body:
+        body = body[0]
+    if not isinstance(body, dict):
+        return None
+    choices = body.get("choices")
+    in_choice = (
+        choices[0].get("error") if isinstance(choices, list) and choices and isinstance(choices[0], dict) else None
+    )
+    return body.get("error") or in_choice
+
+
+def classify(endpoint: Endpoint, response: Response, body: Any) -> Exception:
+    error = error_in(body) or body or response.text
+    details = error if isinstance(error, dict) else {}
+    status, code = response.status, details.get("code")
+    if status == 200:
+        status = code if isinstance(code, int) and 400 <= code < 600 else 500
+    complaint = as_text(error)[:4000].casefold()
+    if code is not None:
+        complaint += f" {_ZHIPU.get(str(code), '')}"
+    message = as_text(details.get("message") or error)
+    if endpoint.key and len(endpoint.key) > 3:
+        message = message.replace(endpoint.key, "[redacted]")
+    said = f"HTTP {status}: {shorten(message, 300).rstrip('.') or 'no message'}"
+    who = endpoint.label
+
+    throttled = status == 429 and (endpoint.prefix == "dashscope" or "dashscope" in host_of(endpoint.base_url))
+    if status == 402 or (_NO_MONEY.search(complaint) and not throttled):
+        return Pending(f"{who} has no quota or credit left ({said}). Add credit, or raise the limit", halt=True)
+    if _FILTER.search(complaint) or (status == 403 and (endpoint.prefix == "openrouter" or "moderation" in complaint)):
+        return Filtered(f"The provider's content filter refused the request ({said}).")
+    if status in (401, 403) or _BAD_KEY.search(complaint):
+        return Pending(f"{who} refused the key ({said}). {endpoint.key_advice.rstrip('.')}", halt=True)
+    if status == 413 or _TOO_LONG.search(complaint):
+        return TooLong(f"The request is too long for {endpoint.name} ({said}). Use a model with a larger context.")
+    if "no endpoints found that" in complaint:
+        return Rejected(f"{who} has no route for the request ({said}).", "")
+    if status in (404, 405) or status < 400 or (status < 500 and _NO_MODEL.search(complaint)):
+        return Pending(f"{who} was not found ({said}). Check the model's name and `base_url`", halt=True)
+    retry = response.headers.get("x-should-retry")
+    if retry == "false" and status not in (400, 422):
+        return Pending(f"{who} failed, and asks not to be tried again ({said})")
+    if status in (429, 529) or (status == 503 and ("overloaded" in complaint or response.retry_after() is not None)):
+        return Busy(f"{who} is rate limited or overloaded ({said})", response.retry_after())
+    if status >= 500 or status in (408, 409) or retry == "true":
+        return Glitch(f"{who} keeps failing ({said})")
+    return Rejected(f"{who} rejected the request ({said}).", complaint)

@@ -1,0 +1,40 @@
+"""The next best form of a request that a server has refused."""
+
+import re
+from dataclasses import replace
+
+from steelyard.llm.endpoint import Endpoint
+from steelyard.llm.providers import Structure
+from steelyard.llm.wire import Form
+
+_NEXT: dict[Structure, Structure] = {"json_schema": "json_object", "json_object": "text"}
+_STRUCTURE = re.compile(r"response.format|json.(schema|object|mode)|output_config|schema|grammar|structured")
+# These have no mode that takes a temperature. Other models are sent one until they refuse it.
+_NO_TEMPERATURE = re.compile(r"o\d|gpt-[\d.]+-(astra|sol)")
+
+
+def first_form(endpoint: Endpoint, structure: Structure | None, temperature: float | None) -> Form:
+    refuses = endpoint.provider.wire == "anthropic" or _NO_TEMPERATURE.match(endpoint.model)
+    return Form(
+        structure or endpoint.provider.structure, None if refuses else temperature, endpoint.provider.limit_field
+    )
+
+
+def without_named(form: Form, complaint: str, first: Form) -> Form | None:
+    """The form without the part that the complaint names."""
+    if "temperature" in complaint and form.temperature is not None:
+        return replace(form, temperature=None)
+    if form.limit_field and form.limit_field in complaint:
+        other = "max_tokens" if form.limit_field == "max_completion_tokens" else "max_completion_tokens"
+        return replace(form, limit_field=other if form.limit_field == first.limit_field else None)
+    if form.structure in _NEXT and _STRUCTURE.search(complaint):
+        return replace(form, structure=_NEXT[form.structure])
+    return None
+
+
+def plainer(form: Form) -> Form | None:
+    """The form to try when the complaint names nothing."""
+    if form.structure in _NEXT:
+        return replace(form, structure=_NEXT[form.structure])
+    bare = Form("text", None, None)
+    return None if form == bare else bare

@@ -1,0 +1,261 @@
+"""The executor: every request to a model passes here, for its cache, limits, retries and bill."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, suppress
+from dataclasses import dataclass, replace
+from time import monotonic
+from typing import Generic, TypeVar
+
+from pydantic_core import to_json
+
+from steelyard.llm import anthropic, faults, forms, openai
+from steelyard.llm.endpoint import ModelSettings, resolve
+from steelyard.llm.faults import Fault, Filtered, Rejected, TooLong, Unreadable
+from steelyard.llm.prices import Prices
+from steelyard.llm.providers import Structure
+from steelyard.llm.wire import Form, Reply, Request, Wire
+from steelyard.net.http import Dropped, Unreachable
+from steelyard.net.limiter import TRIES, Glitch, Limiter
+from steelyard.nouns.run import Call, Item
+from steelyard.nouns.trace import content_text
+from steelyard.runtime import Runtime
+from steelyard.text.jsontext import digest, dumps, loads_or_none
+from steelyard.text.phrases import shorten
+
+T = TypeVar("T")
+Timer = Callable[[], AbstractAsyncContextManager[object]]
+
+BAD_REPLIES = 5
+FIRST_ROOM = 4096
+MOST_ROOM = 32_768
+_WIRES: dict[str, Wire] = {"openai": openai, "anthropic": anthropic}
+
+
+@dataclass(slots=True)
+class _Job(Generic[T]):
+    """A request on its way to a usable reply."""
+
+    request: Request
+    item: Item
+    role: str
+    read: Callable[[Reply], T]
+    room: int | None
+    timer: Timer | None = None
+    key: str | None = None
+    trial: Form | None = None
+    """A form that is tried for this request alone, and kept for all if it works."""
+    sent: Form | None = None
+    timed_out: bool = False
+
+
+class _Cut(Unreadable):
+    pass
+
+
+class Model:
+    def __init__(
+        self,
+        settings: ModelSettings,
+        runtime: Runtime,
+        *,
+        concurrency: int | None,
+        timeout: float,
+        structure: Structure | None = None,
+        temperature: float | None = None,
+    ) -> None:
+        self.endpoint = endpoint = resolve(settings)
+        self.wire = _WIRES[endpoint.provider.wire]
+        self.concurrency = concurrency or endpoint.provider.concurrency
+        self.identity = {
+            **endpoint.identity(),
+            **({"parameters": settings.parameters} if settings.parameters else {}),
+            **({"temperature": temperature} if temperature != 0 else {}),
+            **({"structure": structure} if structure else {}),
+        }
+        runtime.secrets.add(settings.api_key_env or "key", endpoint.key or "")
+        self._settings, self._runtime, self._timeout = settings, runtime, timeout
+        self._fingerprint = digest(self.identity)
+        self._url = endpoint.url(self.wire.PATH)
+        self._headers = {"Content-Type": "application/json", **self.wire.headers(endpoint.key)}
+        self._limiter = Limiter(self.concurrency, settings.patience)
+        self._prices = Prices(settings.price, endpoint.provider.price_list, endpoint.model)
+        self._form = self._first_form = forms.first_form(endpoint, structure, temperature)
+        self._room = settings.max_tokens or FIRST_ROOM
+        self._replies = self._cuts = 0
+        self._slowest = 0.0
+        self._probed: asyncio.Event | None = None
+
+    def key(self, request: Request, vote: int = 0) -> str:
+        """All that could change the reply."""
+        return digest(self._fingerprint + dumps([vote, request.system, request.messages, request.schema]))
+
+    async def ask(self, request: Request, key: str, read: Callable[[str], T], item: Item) -> T:
+        """A judge's request. `read` raises Unreadable for a bad reply; a good one is paid for only once."""
+        async with self._runtime.journal.reuse(key) as stored:
+            if stored is not None:
+                with suppress(Unreadable):
+                    return read(stored)
+            job = _Job(request, item, "judge", lambda reply: read(self._whole_text(reply, job)), self._room, key=key)
+            for _ in range(BAD_REPLIES - 1):
+                try:
+                    return await self._complete(job)
+                except _Cut:
+                    self._give_room(job)
+                except Unreadable as fault:
+                    # At temperature 0 the same words would only bring the same reply.
+                    job.request = _with_reminder(request, str(fault))
+            return await self._complete(job)
+
+    async def converse(self, request: Request, item: Item, timer: Timer) -> Reply:
+        """An agent's request, never reused. `timer` is held while the request is on the wire."""
+        return await self._complete(_Job(request, item, "agent", lambda reply: reply, self._settings.max_tokens, timer))
+
+    async def _complete(self, job: _Job[T]) -> T:
+        # The first request goes ahead of the rest, so that a bad key or a refused parameter is learned once.
+        if self._probed is None:
+            self._probed = asyncio.Event()
+            asyncio.get_running_loop().call_later(1, self._probed.set)
+        else:
+            await self._probed.wait()
+        try:
+            while True:
+                try:
+                    result = await self._limiter.run(lambda: self._attempt(job))
+                except Rejected as rejected:
+                    self._next_form(job, rejected)
+                    continue
+                if isinstance(result, Fault):
+                    raise result
+                return result
+        finally:
+            self._probed.set()
+
+    async def _attempt(self, job: _Job[T]) -> T | Fault:
+        """One request. Its reply is committed before its place is free, so a crash loses only what is in flight."""
+        reply = await self._send(job)
+        self._replies += 1
+        if job.trial:
+            self._learn(job.trial)
+            job.trial = None
+        result: T | Fault
+        try:
+            if reply.finish == "interrupted":
+                raise Fault(f"The reply broke off (finish reason '{reply.finish_reason}').")
+            result = job.read(reply)
+        except Fault as fault:
+            result = fault
+        await self._runtime.journal.save_call(
+            self._call(job, reply, str(result) if isinstance(result, Fault) else None)
+        )
+        if reply.finish == "interrupted":
+            raise Glitch(f"{self.endpoint.label} keeps breaking off its replies ('{reply.finish_reason}')")
+        return result
+
+    async def _send(self, job: _Job[T]) -> Reply:
+        job.sent = job.trial or self._form
+        fields = self.wire.body(self.endpoint, job.request, job.sent, job.room) | self._settings.parameters
+        payload = to_json({name: value for name, value in fields.items() if value is not None})
+        # Once the usual time is known, a request that hangs is sent again long before the full timeout.
+        limit = self._timeout if job.timed_out or self._replies < 5 else min(self._timeout, max(20, 10 * self._slowest))
+        started = monotonic()
+        try:
+            async with job.timer() if job.timer else asyncio.timeout(limit):
+                response = await self._runtime.http.post(self._url, self._headers, payload)
+        except (Unreachable, Dropped) as error:
+            raise Glitch(str(error)) from None
+        except TimeoutError:
+            job.timed_out = True
+            raise Glitch(
+                f"{self.endpoint.label} gave no reply in {limit:g} s; raise its `timeout`", TRIES // 3
+            ) from None
+        body = loads_or_none(response.text)
+        if response.status != 200 or faults.error_in(body):
+            raise faults.classify(self.endpoint, response, body)
+        try:
+            reply = self.wire.reply(body)
+        except (LookupError, TypeError, AttributeError, ValueError):
+            raise Glitch(
+                f"{self.endpoint.label} does not answer as a chat API does "
+                f"('{shorten(response.text, 80)}'); check `base_url`"
+            ) from None
+        self._slowest = max(self._slowest, monotonic() - started)
+        reply.cost_usd = self._prices.cost(reply.tokens)
+        return reply
+
+    def _whole_text(self, reply: Reply, job: _Job[T]) -> str:
+        if reply.finish == "refused":
+            raise Filtered(f"The model or its filter refused ({reply.finish_reason}). {shorten(reply.text)}".strip())
+        if reply.finish == "too_long" or self._prompt_was_cut(reply, job.request):
+            raise TooLong(
+                f"The prompt does not fit the context of {self.endpoint.name}. "
+                "Use a model with a larger one; for Ollama, raise OLLAMA_CONTEXT_LENGTH."
+            )
+        if reply.finish == "cut":
+            raise _Cut(f"The reply was cut off by the token limit ({job.room}). Raise the judge's `max_tokens`.")
+        if reply.finish != "done":
+            raise Unreadable(f"The reply ended with the finish reason '{reply.finish_reason}', so it may not be whole.")
+        return reply.text
+
+    def _prompt_was_cut(self, reply: Reply, request: Request) -> bool:
+        """Ollama cuts a long prompt without a word. Only its token count gives that away."""
+        if reply.tokens is None or not (self.endpoint.prefix == "ollama" or ":11434" in self._url):
+            return False
+        estimate = len((request.system + _prompt(request)).encode()) / 4
+        return estimate > 2000 and reply.tokens.input < 0.55 * estimate
+
+    def _give_room(self, job: _Job[T]) -> None:
+        room = job.room or FIRST_ROOM
+        job.room = max(room, min(room * 4, MOST_ROOM))
+        self._cuts += 1
+        # A model that mostly needs more starts with more, or every case would be paid for twice.
+        if self._cuts >= 3 and self._cuts * 3 > self._replies:
+            self._room = max(self._room, min(job.room, (self._settings.max_tokens or FIRST_ROOM) * 4))
+
+    def _next_form(self, job: _Job[T], rejected: Rejected) -> None:
+        assert job.sent
+        if not job.trial and job.sent != self._form:
+            return
+        if named := forms.without_named(job.sent, rejected.complaint, self._first_form):
+            if job.trial:
+                job.trial = named
+            else:
+                self._learn(named)
+        elif job.request.schema and not self._replies and (plainer := forms.plainer(job.sent)):
+            job.trial = plainer
+        else:
+            raise rejected
+
+    def _learn(self, form: Form) -> None:
+        before, self._form = self._form, form
+        if form.structure != before.structure:
+            self._runtime.note(f"{self.endpoint.name} refuses {before.structure} replies; asking for {form.structure}.")
+        if form.temperature != before.temperature:
+            self._runtime.note(f"{self.endpoint.name} refuses a temperature; sending none.")
+
+    def _call(self, job: _Job[T], reply: Reply, problem: str | None) -> Call:
+        tokens = reply.tokens
+        # An agent's conversation is kept in its answer.
+        texts = (job.request.system, _prompt(job.request), reply.text) if job.key else ("", "", "")
+        counts = (tokens.input, tokens.output) if tokens else (0, 0)
+        return Call(
+            job.item.run_id,
+            job.item.position,
+            job.role,
+            self.endpoint.name,
+            job.key,
+            *texts,
+            problem,
+            *counts,
+            reply.cost_usd,
+        )
+
+
+def _prompt(request: Request) -> str:
+    return "\n\n".join(content_text(message["content"]) for message in request.messages)
+
+
+def _with_reminder(request: Request, problem: str) -> Request:
+    *earlier, last = request.messages
+    reminder = f"\n\nAn earlier reply could not be used. {problem} Reply with the JSON object alone, as described."
+    return replace(request, messages=[*earlier, {**last, "content": last["content"] + reminder}])

@@ -1,0 +1,83 @@
+"""OpenAI's Chat Completions, which most servers speak."""
+
+from typing import Any
+
+from steelyard.llm.endpoint import Endpoint
+from steelyard.llm.prices import Tokens
+from steelyard.llm.wire import Finish, Form, Reply, Request, number
+from steelyard.nouns.trace import Message, content_text
+from steelyard.text.jsontext import as_text
+
+PATH = "/chat/completions"
+
+_FINISHES: dict[str, Finish] = {
+    "stop": "done",
+    "tool_calls": "tools",
+    "length": "cut",
+    "max_tokens": "cut",
+    "model_context_window_exceeded": "too_long",
+    **dict.fromkeys(("content_filter", "sensitive", "safety", "recitation", "prohibited_content"), "refused"),
+    **dict.fromkeys(("insufficient_system_resource", "aborted", "network_error", "error"), "interrupted"),
+}
+
+
+def headers(key: str | None) -> dict[str, str]:
+    return {"Authorization": f"Bearer {key}"} if key else {}
+
+
+def body(endpoint: Endpoint, request: Request, form: Form, room: int | None) -> dict[str, Any]:
+    system = [{"role": "system", "content": request.system}] if request.system else []
+    fields: dict[str, Any] = {"model": endpoint.model, "messages": system + request.messages}
+    if form.temperature is not None:
+        fields["temperature"] = form.temperature
+    if room and form.limit_field:
+        fields[form.limit_field] = room
+    if request.tools:
+        fields["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
+    if request.schema and form.structure == "json_schema":
+        schema = {"name": "verdict", "strict": True, "schema": request.schema}
+        fields["response_format"] = {"type": "json_schema", "json_schema": schema}
+        if endpoint.prefix == "openrouter":
+            fields["provider"] = {"require_parameters": True}
+    elif request.schema and form.structure == "json_object":
+        fields["response_format"] = {"type": "json_object"}
+    return fields
+
+
+def reply(body: dict[str, Any]) -> Reply:
+    choice = body["choices"][0]
+    message = choice.get("message") or {}
+    reason = as_text(choice.get("finish_reason"))
+    # Gemini adds its own reason after a colon.
+    finish = _FINISHES.get(reason.casefold().partition(":")[0], "unknown")
+    text = content_text(message.get("content"))
+    if message.get("refusal"):
+        finish, reason, text = "refused", "refusal", as_text(message["refusal"])
+    return Reply(
+        text,
+        finish,
+        reason,
+        _tokens(body.get("usage")),
+        as_text(message.get("reasoning_content") or message.get("reasoning")),
+        [
+            {"id": call.get("id"), "type": "function", "function": dict(call["function"])}
+            for call in message.get("tool_calls") or ()
+        ],
+        message,
+    )
+
+
+def tool_results(results: list[Message]) -> list[Message]:
+    return [{key: result[key] for key in ("role", "tool_call_id", "content")} for result in results]
+
+
+def _tokens(usage: Any) -> Tokens | None:
+    if not isinstance(usage, dict) or usage.get("prompt_tokens") is None:
+        return None
+    details = usage.get("prompt_tokens_details")
+    return Tokens(
+        number(usage, "prompt_tokens"),
+        number(usage, "completion_tokens"),
+        number(details, "cached_tokens") or number(usage, "prompt_cache_hit_tokens"),
+        number(details, "cache_write_tokens"),
+    )

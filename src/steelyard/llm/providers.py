@@ -1,0 +1,80 @@
+"""The providers that a model's prefix can name. To add one, add a row."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Structure = Literal["json_schema", "json_object", "text"]
+
+
+@dataclass(frozen=True)
+class Provider:
+    base_url: str | None
+    key_variable: str | None = None
+    url_variables: tuple[str, ...] = ()
+    other_hosts: tuple[str, ...] = ()
+    """Patterns for the provider's own further hosts, which may have its key too."""
+    wire: Literal["openai", "anthropic"] = "openai"
+    structure: Structure = "json_schema"
+    limit_field: str = "max_tokens"
+    price_list: str | None = None
+    """Its id in genai-prices."""
+    concurrency: int = 32
+    """Low for servers that queue, since their queue would count against the timeout."""
+
+
+PROVIDERS = {
+    "openai": Provider(
+        "https://api.openai.com/v1",
+        "OPENAI_API_KEY",
+        ("OPENAI_BASE_URL", "OPENAI_API_BASE"),
+        ("*.api.openai.com",),
+        limit_field="max_completion_tokens",
+        price_list="openai",
+    ),
+    "anthropic": Provider(
+        "https://api.anthropic.com",
+        "ANTHROPIC_API_KEY",
+        ("ANTHROPIC_BASE_URL",),
+        wire="anthropic",
+        price_list="anthropic",
+    ),
+    "azure": Provider(
+        None,
+        "AZURE_OPENAI_API_KEY",
+        ("AZURE_OPENAI_ENDPOINT",),
+        ("*.openai.azure.com",),
+        limit_field="max_completion_tokens",
+        price_list="azure",
+    ),
+    "gemini": Provider(
+        "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", price_list="google"
+    ),
+    "deepseek": Provider(
+        "https://api.deepseek.com", "DEEPSEEK_API_KEY", structure="json_object", price_list="deepseek"
+    ),
+    "dashscope": Provider(
+        "https://dashscope.aliyuncs.com/compatible-mode/v1",
+        "DASHSCOPE_API_KEY",
+        other_hosts=("dashscope-intl.aliyuncs.com", "dashscope-us.aliyuncs.com"),
+    ),
+    "zhipu": Provider(
+        "https://open.bigmodel.cn/api/paas/v4",
+        "ZAI_API_KEY",
+        (),
+        ("api.z.ai",),
+        structure="json_object",
+        price_list="zhipuai",
+    ),
+    "zai": Provider(
+        "https://api.z.ai/api/paas/v4",
+        "ZAI_API_KEY",
+        (),
+        ("open.bigmodel.cn",),
+        structure="json_object",
+        price_list="zai",
+    ),
+    "openrouter": Provider("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", price_list="openrouter"),
+    "vllm": Provider("http://localhost:8000/v1"),
+    "ollama": Provider("http://localhost:11434/v1", concurrency=2),
+    "llamacpp": Provider("http://localhost:8080/v1", concurrency=4),
+}

@@ -1,0 +1,66 @@
+"""A request and a reply, whichever wire format carries them."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from steelyard.llm.endpoint import Endpoint
+from steelyard.llm.prices import Tokens
+from steelyard.llm.providers import Structure
+from steelyard.nouns.trace import Message
+
+
+@dataclass(slots=True)
+class Request:
+    system: str
+    messages: list[Message]
+    schema: dict[str, Any] | None = None
+    tools: list[dict[str, Any]] = field(default_factory=list)
+    """Each has a name, a description and a schema of parameters."""
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    """The optional parts of a request, which a server may refuse."""
+
+    structure: Structure
+    temperature: float | None
+    limit_field: str | None
+
+
+Finish = Literal["done", "tools", "cut", "too_long", "refused", "interrupted", "unknown"]
+
+
+@dataclass(slots=True)
+class Reply:
+    text: str
+    finish: Finish
+    finish_reason: str
+    tokens: Tokens | None
+    thought: str = ""
+    tool_calls: list[dict[str, Any]] = field(default_factory=list)
+    """In OpenAI's form."""
+    native: Message = field(default_factory=dict)
+    """The message as it came, to be sent back with the results of its tool calls."""
+    cost_usd: float | None = None
+
+
+class Wire(Protocol):
+    PATH: str
+
+    def headers(self, key: str | None) -> dict[str, str]: ...
+
+    def body(self, endpoint: Endpoint, request: Request, form: Form, room: int | None) -> dict[str, Any]: ...
+
+    def reply(self, body: dict[str, Any]) -> Reply:
+        """Raises LookupError, TypeError or AttributeError where the body has another shape."""
+        ...
+
+    def tool_results(self, results: list[Message]) -> list[Message]:
+        """The messages that carry these results, which are in OpenAI's form."""
+        ...
+
+
+def number(counts: Any, name: str) -> int:
+    """A token count, which a server may leave out."""
+    value = counts.get(name) if isinstance(counts, dict) else None
+    return int(value) if isinstance(value, int | float) and 0 <= value < 2**29 else 0

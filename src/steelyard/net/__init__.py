@@ -1,0 +1,1 @@
+"""HTTP: one client, and a limiter for each service."""

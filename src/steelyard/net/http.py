@@ -1,0 +1,123 @@
+"""One HTTP client for every service."""
+
+import ipaddress
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator
+
+from steelyard.nouns.answer import MAX_ANSWER_BYTES
+from steelyard.text.phrases import shorten
+
+if TYPE_CHECKING:
+    import aiohttp
+
+
+class Unreachable(Exception):
+    """No connection was made, so the server has seen nothing."""
+
+
+class Dropped(Exception):
+    """The request was sent, and no whole reply came back."""
+
+
+@dataclass(slots=True)
+class Response:
+    status: int
+    headers: Mapping[str, str]
+    text: str
+
+    def retry_after(self) -> float | None:
+        """The seconds that the server asks us to wait."""
+        from email.utils import parsedate_to_datetime
+
+        try:
+            if "retry-after-ms" in self.headers:
+                return float(self.headers["retry-after-ms"]) / 1000
+            given = self.headers["retry-after"]
+            return parsedate_to_datetime(given).timestamp() - time.time() if ":" in given else float(given)
+        except (KeyError, ValueError):
+            return None
+
+
+class Http:
+    def __init__(self) -> None:
+        import aiohttp
+
+        self._session = aiohttp.ClientSession(
+            # Limiters set the concurrency. An idle connection is dropped before a server would close it.
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=1.5),
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=15),
+            # One case's cookies must not reach the next.
+            cookie_jar=aiohttp.DummyCookieJar(),
+            read_bufsize=2**18,
+        )
+        self._proxies: dict[str, str | None] = {}
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> Response:
+        import aiohttp
+
+        if url not in self._proxies:
+            self._proxies[url] = _proxy(url)
+        try:
+            # A redirect could carry a key to another host.
+            async with self._session.post(
+                url, data=body, headers=headers, allow_redirects=False, proxy=self._proxies[url]
+            ) as response:
+                return Response(response.status, response.headers, await _read(response))
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError) as error:
+            cause = getattr(error, "os_error", None) or getattr(error, "message", None) or "no answer"
+            raise Unreachable(f"{host_of(url)} cannot be reached: {shorten(str(cause))}") from None
+        except (aiohttp.ClientError, ConnectionError) as error:
+            raise Dropped(f"the connection to {host_of(url)} broke ({type(error).__name__})") from None
+
+
+async def _read(response: "aiohttp.ClientResponse") -> str:
+    body = bytearray()
+    while chunk := await response.content.readany():
+        body += chunk
+        if len(body) > MAX_ANSWER_BYTES:
+            raise Dropped(f"the reply is over {MAX_ANSWER_BYTES >> 20} MB")
+        # Some servers keep a finished stream open.
+        if body[-20:].rstrip().endswith((b"\ndata: [DONE]", b"\ndata:[DONE]")):
+            break
+    return body.decode(response.get_encoding() if response.charset else "utf-8-sig", "replace")
+
+
+def _proxy(url: str) -> str | None:
+    """The environment's proxy. aiohttp's own `trust_env` would also send the logins in .netrc."""
+    from urllib.request import getproxies, proxy_bypass
+
+    parts = urlsplit(url)
+    if is_loopback(url) or proxy_bypass(host_of(url)):
+        return None
+    proxy = getproxies().get(parts.scheme)
+    return proxy if proxy is None or "://" in proxy else f"http://{proxy}"
+
+
+def host_of(url: str) -> str:
+    return urlsplit(url).netloc.rpartition("@")[2]
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def checked_url(url: str) -> str:
+    parts = urlsplit(url.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("a URL starts with http:// or https://, and then a host")
+    return parts.geturl()
+
+
+Url = Annotated[str, AfterValidator(checked_url)]

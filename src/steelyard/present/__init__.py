@@ -1,0 +1,1 @@
+"""Results for people: sentences, the terminal, Markdown and exported files."""

@@ -1,0 +1,138 @@
+"""A run as a file with a row for each case, which reads back as a suite."""
+
+import csv
+import os
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
+
+from pydantic_core import to_json
+
+from steelyard.analysis.results import CaseResult
+from steelyard.errors import InputError
+from steelyard.files.cells import guard, to_cells
+from steelyard.files.columns import FIELDS, Columns
+from steelyard.files.suite import EXPORT_FIELDS
+from steelyard.nouns.run import Run
+
+Row = dict[str, Any]
+XLSX_ROWS = 1_048_575
+
+
+def rows(run: Run, results: Iterable[CaseResult]) -> Iterator[Row]:
+    names = [*(run.rubric.dimensions if run.rubric else ()), *run.checks]
+    columns = Columns({}, agents_answer=False)
+    for result in results:
+        case = result.case.plain()
+        metadata = case.pop("metadata", {})
+        # A field that would be read back as one of ours stays inside `metadata`.
+        clashing = {
+            name: metadata.pop(name)
+            for name in list(metadata)
+            if name in EXPORT_FIELDS or "." in name or columns.recognises(name)
+        }
+        answer = result.answer.plain() | {"response": result.answer.text()} if result.answer else {}
+        verdicts = result.verdicts
+        yield {
+            **case,
+            **metadata,
+            **({"metadata": clashing} if clashing else {}),
+            "version": run.name,
+            **answer,
+            "status": result.status,
+            "overall": result.overall,
+            "passed": result.passed,
+            "scores": dict.fromkeys(names) | {name: verdict.score for name, verdict in verdicts.items()},
+            "explanations": {name: verdict.explanation for name, verdict in verdicts.items()},
+        }
+
+
+def write(run: Run, results: Iterable[CaseResult], path: Path) -> None:
+    writer = _WRITERS.get(path.suffix.lower())
+    if writer is None:
+        raise InputError(
+            f"{path}: a run cannot be exported as '{path.suffix}'. End the name with {', '.join(_WRITERS)}."
+        )
+    if str(path.resolve()) == run.suite.path:
+        raise InputError(f"{path}: this is the run's own suite, which the export would replace. Choose another name.")
+    with replacing(path) as draft:
+        writer(rows(run, results), draft)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Write beside the file and then take its place, so that a failure leaves the old one whole."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield draft
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"{path}: it cannot be written: {error.strerror}. Close it if it is open, or choose another place."
+        ) from None
+
+
+def _json_lines(rows: Iterable[Row], path: Path) -> None:
+    with path.open("wb") as file:
+        for row in rows:
+            # Some readers end a line at these three.
+            line = to_json(row).replace(b"\xe2\x80\xa8", b"\\u2028").replace(b"\xe2\x80\xa9", b"\\u2029")
+            file.write(line.replace(b"\xc2\x85", b"\\u0085") + b"\n")
+
+
+def _table(rows: Iterable[Row], *, workbook: bool) -> Iterator[list[Any]]:
+    """The header, then the rows. They wait on disk, since the last may bring a new column."""
+    seen: dict[str, None] = {}
+    with TemporaryFile() as spool:
+        size = 0
+        for row in rows:
+            cells = to_cells(row, workbook=workbook)
+            seen |= dict.fromkeys(cells)
+            pickle.dump(cells, spool)
+            size += 1
+        if workbook and size > XLSX_ROWS:
+            raise InputError(f"A sheet holds {XLSX_ROWS:,} rows, and the run has {size:,}. Export it as .csv.")
+        header = sorted(seen, key=_place)
+        yield [guard(name, workbook=workbook) for name in header]
+        spool.seek(0)
+        for _ in range(size):
+            cells = pickle.load(spool)
+            yield [cells.get(name) for name in header]
+
+
+def _place(column: str) -> int:
+    """The case, its results, and last whatever else the suite had."""
+    order = ("id", "version", "query", "response", "status", "overall", "passed", "scores", "explanations", *FIELDS)
+    name = column.partition(".")[0].partition(" (continued")[0]
+    return order.index(name) if name in order else len(order)
+
+
+def _csv(rows: Iterable[Row], path: Path) -> None:
+    # Without the byte-order mark, Excel garbles Chinese.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(_table(rows, workbook=False))
+
+
+def _xlsx(rows: Iterable[Row], path: Path) -> None:
+    from xlsxwriter import Workbook
+
+    with path.open("wb") as file, Workbook(file, {"constant_memory": True}) as book:
+        sheet, bold = book.add_worksheet("cases"), book.add_format({"bold": True})
+        sheet.freeze_panes(1, 1)
+        sheet.set_column(2, 3, 50)
+        for number, cells in enumerate(_table(rows, workbook=True)):
+            for column, cell in enumerate(cells):
+                if isinstance(cell, str):
+                    sheet.write_string(number, column, cell, None if number else bold)
+                elif cell is not None:
+                    sheet.write(number, column, cell)
+
+
+_WRITERS: dict[str, Callable[[Iterable[Row], Path], None]] = {".jsonl": _json_lines, ".csv": _csv, ".xlsx": _xlsx}

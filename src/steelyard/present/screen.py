@@ -1,0 +1,56 @@
+"""Writing to a terminal safely: users' text stays text, and any console can show it."""
+
+import re
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def plain(text: str, style: str = "") -> Text:
+    """No markup is read in it, and no control code gets to the terminal."""
+    return Text(_CONTROL.sub(lambda code: ascii(code[0])[1:-1], text.replace("\r\n", "\n")), style)
+
+
+class Screen:
+    def __init__(self, *, stderr: bool = False) -> None:
+        self.console = Console(stderr=stderr, highlight=False, markup=False, emoji=False)
+        if not self.console.is_terminal:
+            self.console.width = max(self.console.width, 120)
+
+    def line(self, text: str = "", style: str = "") -> None:
+        """Left for the terminal to wrap, so that a command in it can be copied whole."""
+        self.console.print(plain(text, style), soft_wrap=True)
+
+    def heading(self, text: str, detail: str = "") -> None:
+        self.console.print()
+        self.console.print(Text.assemble(plain(text, "bold"), "  " if detail else "", plain(detail, "dim")))
+
+    def block(self, text: str, style: str = "", indent: int = 2) -> None:
+        self.console.print(Padding(plain(text, style), (0, 0, 0, indent), expand=False))
+
+    def table(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+        """Columns that do not fit go on in another table below, so that no number is ever broken."""
+        widths = [min(max(cell_len(row[at]) for row in (header, *rows)), 48) + 3 for at in range(len(header))]
+        groups: list[list[int]] = [[]]
+        for at in range(1, len(header)):
+            if (
+                groups[-1]
+                and widths[0] + sum(widths[column] for column in groups[-1]) + widths[at] > self.console.width
+            ):
+                groups.append([])
+            groups[-1].append(at)
+        for number, group in enumerate(groups):
+            table = Table(box=None, padding=(0, 1, 0, 2), header_style="dim")
+            for at in (0, *group):
+                table.add_column(plain(header[at]), overflow="fold")
+            for row in rows:
+                table.add_row(*(plain(row[at]) for at in (0, *group)))
+            if number:
+                self.console.print()
+            self.console.print(table)

@@ -1,0 +1,157 @@
+"""Runs and comparisons in the terminal."""
+
+from collections.abc import Sequence
+
+from steelyard.analysis.results import Comparison, Evaluation, Mean, RunSummary
+from steelyard.present import words
+from steelyard.present.screen import Screen
+from steelyard.text.phrases import count, quoted_argument, shorten
+
+_SIDE_BY_SIDE = 3
+_MOST_TAGS = 12
+
+
+def show_evaluation(screen: Screen, evaluation: Evaluation, resume: str | None = None) -> None:
+    """`resume` is the command that would finish it."""
+    runs = evaluation.runs
+    screen.heading("Runs")
+    for run in runs:
+        screen.block(f"{run.name} ({run.id})  {words.counts(run)}; {words.usage(run.usage)}")
+    _scores(screen, runs)
+    if len(runs) <= _SIDE_BY_SIDE:
+        _tags(screen, runs)
+    if evaluation.comparisons:
+        screen.heading("Verdict", "paired, case by case")
+        for comparison in evaluation.comparisons:
+            screen.block(words.verdict(comparison), _verdict_style(comparison))
+    focus = runs[-1] if len(runs) <= _SIDE_BY_SIDE else _ranked(runs)[-1]
+    _worst(screen, focus)
+    _notes(screen, evaluation)
+    steps = []
+    if resume and any(run.pending or (run.judge_failures and run.status == "incomplete") for run in runs):
+        steps.append(resume)
+    if focus.worst:
+        steps.append(f"steelyard show {focus.id} {_case_argument(focus.worst[0].id)}")
+    if evaluation.comparisons:
+        steps.append(f"steelyard compare {runs[0].id} {runs[-1].id}")
+    screen.heading("Next")
+    for step in steps or [f"steelyard export {focus.id} --out results.xlsx"]:
+        screen.line(f"  {step}", "cyan")
+
+
+def show_comparison(screen: Screen, comparison: Comparison) -> None:
+    baseline, candidate = words.names(comparison)
+    screen.line(words.verdict(comparison), _verdict_style(comparison))
+    rows = [
+        (name, words.difference(value, share=share), words.winner(comparison, value))
+        for name, value, share in words.measures(comparison)
+    ]
+    if rows:
+        screen.heading("Differences", f"{candidate} less {baseline}, [95% interval], pairs")
+        screen.table(("", "difference", "winner"), rows)
+    for title, ids in (("Fell furthest", comparison.worse), ("Rose furthest", comparison.better)):
+        if ids:
+            screen.heading(title)
+            screen.block(", ".join(ids))
+    if changes := [line for changed in comparison.changes for line in words.change(changed)]:
+        screen.heading("Changes in the agent")
+        screen.block("\n".join(changes))
+    if comparison.notes:
+        screen.heading("Notes")
+        screen.block("\n".join(comparison.notes), "yellow")
+    if moved := comparison.worse or comparison.better:
+        screen.heading("Next")
+        screen.line(f"  steelyard show {comparison.candidate_id} {_case_argument(moved[0])}", "cyan")
+
+
+def show_runs(screen: Screen, runs: Sequence[RunSummary]) -> None:
+    if not runs:
+        screen.line("There are no runs here yet. Start one with `steelyard run EVAL` or `steelyard demo`.")
+        return
+    rows = [
+        (
+            run.id,
+            run.name,
+            f"{run.created_at.astimezone():%m-%d %H:%M}",
+            words.mean(run.overall, share=False) if run.overall.n else words.mean(run.pass_rate, share=True),
+            run.status + ("" if run.suite.whole else ", subset"),
+        )
+        for run in runs
+    ]
+    screen.table(("id", "name", "started", "overall, or pass rate", "status"), rows)
+
+
+def _scores(screen: Screen, runs: Sequence[RunSummary]) -> None:
+    many = len(runs) > _SIDE_BY_SIDE
+    runs = _ranked(runs) if many else runs
+    names = dict.fromkeys(name for run in runs for name in run.dimensions if name != "overall")
+    checks = {name for run in runs for name in run.checks}
+    measures = [("overall", False, [run.overall for run in runs]), ("pass rate", True, [run.pass_rate for run in runs])]
+    measures += [(name, name in checks, [run.dimensions.get(name, Mean()) for run in runs]) for name in names]
+    shown = [
+        (name, *(words.mean(mean, share=share) for mean in means))
+        for name, share, means in measures
+        if any(mean.n for mean in means)
+    ]
+    if not shown:
+        return
+    scale = f"{runs[0].scale[0]} to {runs[0].scale[1]}; " if runs[0].scale else ""
+    screen.heading("Ranking" if many else "Scores", f"{scale}mean [95% interval], cases")
+    if many:
+        header, *rows = zip(("", *(f"{rank:>2}. {run.name}" for rank, run in enumerate(runs, 1))), *shown, strict=True)
+        screen.table(header, rows)
+    else:
+        screen.table(("", *(run.name for run in runs)), shown)
+    if blank := [name for name, _, means in measures[2:] if not any(mean.n for mean in means)]:
+        screen.block(f"No score for: {', '.join(blank)}", "dim")
+
+
+def _ranked(runs: Sequence[RunSummary]) -> list[RunSummary]:
+    return sorted(runs, key=lambda run: (not run.overall.n, -(run.overall.mean or 0), -(run.pass_rate.mean or 0)))
+
+
+def _tags(screen: Screen, runs: Sequence[RunSummary]) -> None:
+    # The overall score, unless it would hide cases that only checks have scored.
+    share = any(run.overall.n < run.pass_rate.n for run in runs) or not any(run.overall.n for run in runs)
+    means = [{tag: part.pass_rate if share else part.overall for tag, part in run.tags.items()} for run in runs]
+    tags = sorted((tag for tag, mean in means[-1].items() if mean.n), key=lambda tag: means[-1][tag].mean or 0)
+    if tags:
+        screen.heading("By tag", f"{'pass rate' if share else 'overall'}, weakest first")
+        rows = [
+            (tag, *(words.mean(of_run.get(tag, Mean()), share=share) for of_run in means)) for tag in tags[:_MOST_TAGS]
+        ]
+        screen.table(("", *(run.name for run in runs)), rows)
+    if len(tags) > _MOST_TAGS:
+        screen.block(f"and {count(len(tags) - _MOST_TAGS, 'more tag')}, in --json", "dim")
+
+
+def _worst(screen: Screen, run: RunSummary) -> None:
+    if run.worst:
+        screen.heading(f"Worst cases of {run.name}")
+    for case in run.worst[:3]:
+        screen.block(f"{case.id}  {shorten(case.query, 70)}")
+        screen.block(shorten(case.reason, 220), "dim", indent=4)
+
+
+def _notes(screen: Screen, evaluation: Evaluation) -> None:
+    notes: dict[str, list[str]] = {}
+    for run in evaluation.runs:
+        for note in run.notes:
+            notes.setdefault(note, []).append(run.name)
+    lines = [f"{', '.join(names)}: {note}" for note, names in notes.items()]
+    lines += dict.fromkeys(note for comparison in evaluation.comparisons for note in comparison.notes)
+    if lines:
+        screen.heading("Notes" if evaluation.complete else "Incomplete")
+        for line in lines:
+            screen.line(f"  {line}", "yellow")
+
+
+def _verdict_style(comparison: Comparison) -> str:
+    headline = next((value for _, value, _ in words.measures(comparison)), None)
+    if headline is None or not headline.winner:
+        return ""
+    return "bold green" if (headline.difference or 0) > 0 else "bold red"
+
+
+def _case_argument(case_id: str) -> str:
+    return ("-- " if case_id.startswith("-") else "") + quoted_argument(case_id)

@@ -1,0 +1,118 @@
+"""Numbers and verdicts in words, the same in every output."""
+
+from collections.abc import Iterator
+from difflib import ndiff
+
+from steelyard.analysis.results import Change, Comparison, Difference, Mean, RunSummary
+from steelyard.nouns.answer import Usage
+from steelyard.text.jsontext import as_text
+from steelyard.text.phrases import count, shorten
+
+_WITHHELD = {
+    "missing_scores": "the scores that are missing could undo it",
+    "multiple_testing": "with this many comparisons it could be chance",
+}
+
+
+def mean(value: Mean, *, share: bool) -> str:
+    if value.mean is None or value.low is None or value.high is None:
+        return "no score"
+    return f"{_with_interval(value.mean, value.low, value.high, share, '')} n={value.n:,}"
+
+
+def difference(value: Difference, *, share: bool) -> str:
+    if value.difference is None or value.low is None or value.high is None:
+        return "no pairs"
+    return f"{_with_interval(value.difference, value.low, value.high, share, '+')} n={value.n:,}"
+
+
+def _with_interval(middle: float, low: float, high: float, share: bool, sign: str) -> str:
+    scale, unit, places = (100, "%", 0) if share else (1, "", 2)
+    # More places where fewer would show an interval with no width.
+    while places < 6 and round(low * scale, places) == round(high * scale, places):
+        places += 1
+    middle_text, low_text, high_text = (f"{number * scale:{sign}z.{places}f}" for number in (middle, low, high))
+    return f"{middle_text}{unit} [{low_text}, {high_text}]"
+
+
+def cost(usd: float | None) -> str:
+    return "cost unknown" if usd is None else f"${usd:,.{4 if 0 < usd < 1 else 2}f}"
+
+
+def usage(spent: Usage) -> str:
+    if not spent.calls:
+        return "no paid calls"
+    tokens = f"{spent.input_tokens:,} tokens in and {spent.output_tokens:,} out"
+    return f"{count(spent.calls, 'call')}, {tokens}, {cost(spent.cost_usd)}"
+
+
+def counts(run: RunSummary) -> str:
+    parts = {
+        f"{run.scored:,} scored": True,
+        count(run.agent_failures, "agent failure"): run.agent_failures,
+        count(run.judge_failures, "judge failure"): run.judge_failures,
+        f"{run.abstained:,} not assessed": run.abstained,
+        f"{run.pending:,} pending": run.pending,
+    }
+    return f"{count(run.cases, 'case')}: {', '.join(text for text, shown in parts.items() if shown)}"
+
+
+def names(comparison: Comparison) -> tuple[str, str]:
+    """Two runs of one version are told apart by their ids."""
+    if comparison.baseline != comparison.candidate:
+        return comparison.baseline, comparison.candidate
+    return (f"{comparison.baseline} ({comparison.baseline_id})", f"{comparison.candidate} ({comparison.candidate_id})")
+
+
+def measures(comparison: Comparison) -> Iterator[tuple[str, Difference, bool]]:
+    """Each difference that has pairs, with its name and whether it is of a share. The headline is first."""
+    listed = [("overall", comparison.overall, False), ("pass rate", comparison.pass_rate, True)]
+    listed += [
+        (name, value, name in comparison.checks) for name, value in comparison.dimensions.items() if name != "overall"
+    ]
+    return (measure for measure in listed if measure[1].n)
+
+
+def winner(comparison: Comparison, value: Difference) -> str:
+    if value.winner:
+        return names(comparison)[(value.difference or 0) > 0]
+    return f"none: {_WITHHELD[value.withheld]}" if value.withheld else ""
+
+
+def verdict(comparison: Comparison) -> str:
+    """The answer to "is it better?" in a sentence or two."""
+    baseline, candidate = names(comparison)
+    listed = list(measures(comparison))
+    if not listed:
+        return f"{candidate} and {baseline} have no scored case in common, so they cannot be compared."
+    (name, headline, share), *others = listed
+    figure = f"{name} {difference(headline, share=share)}"
+    ahead = (headline.difference or 0) > 0
+    than = f"{'better' if ahead else 'worse'} than {baseline}"
+    if headline.winner:
+        sentence = f"{candidate} is {than}: {figure}."
+    elif headline.withheld:
+        sentence = f"{candidate} looks {than}, but {_WITHHELD[headline.withheld]}: {figure}."
+    else:
+        sentence = f"No clear difference between {candidate} and {baseline}: {figure}."
+    for better in (True, False):
+        clear = [name for name, value, _ in others if value.winner and ((value.difference or 0) > 0) == better]
+        if clear and not (headline.winner and ahead == better):
+            sentence += f" But {candidate} is {'better' if better else 'worse'} on {', '.join(clear)}."
+    return sentence
+
+
+def change(changed: Change) -> list[str]:
+    """What changed in one setting: a line, or for a long prompt the lines that differ."""
+    if changed.setting.startswith("code"):
+        file = changed.setting.removeprefix("code").removeprefix(".")
+        how = "added" if changed.baseline is None else "no longer used" if changed.candidate is None else "edited"
+        return [f"{file}: {how}"] if file else []
+    before, after = (
+        "(not set)" if value is None else as_text(value) for value in (changed.baseline, changed.candidate)
+    )
+    if max(len(before), len(after)) < 80 and "\n" not in before + after:
+        return [f"{changed.setting}: {before} -> {after}"]
+    lines = [line for line in ndiff(before.splitlines(), after.splitlines()) if line.startswith(("+", "-"))]
+    more = [f"  and {count(len(lines) - 20, 'more line')}"] if len(lines) > 20 else []
+    return [f"{changed.setting}:", *(f"  {shorten(line, 2000)}" for line in lines[:20]), *more]

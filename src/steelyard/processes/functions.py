@@ -1,0 +1,154 @@
+"""The user's Python functions: agents, tools and checks.
+
+One that is named ("module:function") runs in a worker process for each seat. One that is handed over as
+an object cannot leave this process, so it runs here: on the event loop if async, else in a thread.
+"""
+
+import asyncio
+import inspect
+import sys
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from contextvars import copy_context
+from typing import Any, Self, TypeVar
+
+from pydantic_core import to_json
+
+from steelyard.errors import InputError
+from steelyard.nouns.record import function_name
+from steelyard.processes import worker
+from steelyard.processes.process import Crash, Family, Process
+from steelyard.runtime import Runtime
+from steelyard.text.jsontext import digest, loads
+
+T = TypeVar("T")
+Reference = str | worker.Function
+
+LOAD_SECONDS = 300
+
+
+class Functions:
+    def __init__(self, references: Sequence[Reference], family: Family, as_tools: bool) -> None:
+        self._named = [reference for reference in references if isinstance(reference, str)]
+        self._family, self._as_tools = family, as_tools
+        self._workers: dict[int, Process] = {}
+        self._loaded: dict[str, Any] = {"code": {}, "tools": []}
+        self.code: dict[str, str] = {}
+        """A digest of each source file, by which a later process can tell that the code has changed."""
+        self.tools: list[dict[str, Any]] = []
+
+    @classmethod
+    async def start(
+        cls,
+        references: Sequence[Reference],
+        runtime: Runtime,
+        *,
+        memory_mb: float | None = None,
+        as_tools: bool = False,
+    ) -> Self:
+        functions = cls(references, Family(runtime.folder, memory_mb), as_tools)
+        runtime.cleanup.push_async_callback(functions._close)
+        try:
+            await functions.prepare(0)
+        except Crash as crash:
+            raise InputError(
+                f"Loading {', '.join(functions._named)} from {runtime.folder} {crash}. "
+                "Name it as 'module:function', with the module beside the eval file or installed."
+            ) from None
+        functions.code = functions._loaded["code"]
+        described = iter(functions._loaded["tools"])
+        for reference in references:
+            if not isinstance(reference, str):
+                functions.code[function_name(reference)] = _source_digest(reference)
+            if as_tools:
+                functions.tools.append(
+                    next(described) if isinstance(reference, str) else worker.describe_tool(reference)
+                )
+        return functions
+
+    async def prepare(self, seat: int) -> None:
+        """Have a worker ready at this seat. It is a step of its own, since imports are not the case's time."""
+        if not self._named or (seat in self._workers and self._workers[seat].alive):
+            return
+        await self._dismiss(seat)
+        # With -B no stale bytecode can hide an edit; with -P the worker's own folder shadows nothing.
+        self._workers[seat] = await self._family.start([sys.executable, "-B", "-P", worker.__file__])
+        try:
+            async with asyncio.timeout(LOAD_SECONDS):
+                self._loaded = await self._exchange(
+                    seat, {"load": self._named, "as_tools": self._as_tools, "path": sys.path}
+                )
+        except TimeoutError:
+            raise Crash(f"took more than {LOAD_SECONDS} s to load") from None
+        except Crash:
+            await self._dismiss(seat)
+            raise
+
+    async def call(self, seat: int, reference: Reference, offered: Mapping[str, Any], main: str | None) -> Any:
+        if isinstance(reference, str):
+            return await self._exchange(seat, {"call": reference, "offered": offered, "main": main})
+        try:
+            if inspect.iscoroutinefunction(reference):
+                result = worker.invoke(reference, offered, main)
+            else:
+                result = await in_thread(lambda: worker.drained(worker.invoke(reference, offered, main)))
+            return loads(worker.encode(await worker.awaited(result) if worker.is_async(result) else result))
+        except (Exception, SystemExit) as error:
+            raise Crash(f"raised {worker.describe_error(error)}") from None
+
+    async def _exchange(self, seat: int, request: dict[str, Any]) -> Any:
+        process = self._workers[seat]
+        try:
+            process.send(to_json(request) + b"\n")
+            line = await process.line()
+        except BaseException:
+            await self._dismiss(seat)
+            raise
+        try:
+            reply = loads(line.decode())
+        except ValueError as error:
+            raise Crash(f"returned a value that cannot be kept: {error}") from None
+        if "error" in reply:
+            raise Crash(f"raised {reply['error']}")
+        return reply["value"]
+
+    async def _dismiss(self, seat: int) -> None:
+        if process := self._workers.pop(seat, None):
+            await process.close()
+
+    async def _close(self) -> None:
+        # A moment to flush logs and traces of their own.
+        for process in self._workers.values():
+            process.send(b"", last=True)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(0.5):
+                for process in self._workers.values():
+                    await process.ended()
+        await asyncio.gather(*map(self._dismiss, list(self._workers)))
+        self._family.close()
+
+
+async def in_thread(work: Callable[[], T]) -> T:
+    """Like `asyncio.to_thread`, but work that never ends does not keep the program from ending."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except StopIteration as error:  # a future cannot carry this one
+            future.set_exception(RuntimeError(repr(error)))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+    return await asyncio.wrap_future(future)
+
+
+def _source_digest(function: worker.Function) -> str:
+    try:
+        return digest(inspect.getsource(function))[:12]
+    except (OSError, TypeError):
+        return "unknown"

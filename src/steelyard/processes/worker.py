@@ -1,0 +1,190 @@
+"""The program that holds a user's Python functions and calls them, a line of JSON each way.
+
+It is run by its path and imports nothing of steelyard, so it starts at once.
+"""
+
+import dataclasses
+import hashlib
+import importlib
+import inspect
+import json
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable, Mapping
+from functools import cache, reduce
+from pathlib import Path
+from typing import Any, cast
+
+Function = Callable[..., Any]
+
+
+def invoke(function: Function, offered: Mapping[str, Any], main: str | None) -> Any:
+    """Pass the offered values that the function names, and `main` to its first parameter whatever its name.
+
+    With no `main` the values are a model's arguments to a tool, and are validated against its annotations.
+    """
+    if main is None:
+        from pydantic import ConfigDict, validate_call
+
+        return validate_call(config=ConfigDict(arbitrary_types_allowed=True))(function)(**offered)
+    parameters = list(inspect.signature(function).parameters.values())
+    takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+    named = {
+        parameter.name: offered[parameter.name]
+        for parameter in parameters
+        # A value that the case does not have leaves the function's own default in place.
+        if parameter.name in offered and (offered[parameter.name] is not None or parameter.default is parameter.empty)
+    }
+    if takes_all:
+        named |= {name: value for name, value in offered.items() if all(name != each.name for each in parameters)}
+    first = parameters[0] if parameters else None
+    if first is None or first.kind in (first.KEYWORD_ONLY, first.VAR_KEYWORD):
+        return function(**named)
+    name = first.name if first.name in offered else main
+    named.pop(name, None)
+    return function(offered[name], **named)
+
+
+async def awaited(result: Any) -> Any:
+    return "".join([str(part) async for part in result]) if inspect.isasyncgen(result) else await result
+
+
+def is_async(result: Any) -> bool:
+    return inspect.isawaitable(result) or inspect.isasyncgen(result)
+
+
+def drained(result: Any) -> Any:
+    """A generator is a streamed reply."""
+    return "".join(map(str, result)) if inspect.isgenerator(result) else result
+
+
+def encode(result: Any) -> str:
+    result = drained(result)
+    if not isinstance(result, str | int | float | list | tuple | dict | None) and isinstance(_plain(result), str):
+        raise TypeError(f"a {type(result).__name__} was returned; return text, or values that JSON can hold")
+    return json.dumps(result, default=_plain)
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json", exclude_none=True)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return dataclasses.asdict(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return dict(value) if isinstance(value, Mapping) else str(value)
+
+
+def describe_error(error: BaseException) -> str:
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith("<frozen")]
+    ours = not frames or Path(frames[-1].filename).parent in (Path(__file__).parent, Path(importlib.__file__).parent)
+    place = "" if ours else f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"
+    return f"{type(error).__name__}: {str(error)[:2000]}".removesuffix(": ").encode(errors="replace").decode() + place
+
+
+def describe_tool(function: Function) -> dict[str, Any]:
+    from pydantic import TypeAdapter
+
+    schema = TypeAdapter(cast(Any, function)).json_schema()
+    return {"name": function.__name__, "description": inspect.getdoc(function) or "", "parameters": schema}
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:12]
+
+
+@cache
+def _load(reference: str) -> Function:
+    module, _, name = reference.rpartition(":")
+    if module.endswith(".py") or "/" in module or "\\" in module:
+        path = Path(module).absolute()
+        sys.path.insert(0, str(path.parent))
+        module = path.name.removesuffix(".py")
+    function = reduce(getattr, name.split("."), importlib.import_module(module))
+    if not callable(function):
+        raise TypeError(f"{name} is not a function")
+    return function
+
+
+def _code(references: list[str]) -> dict[str, str]:
+    """A digest of each of the user's own files that is loaded: those beside the eval file or the function."""
+    homes = [sys.modules.get(getattr(_load(reference), "__module__", "")) for reference in references]
+    own = {Path(file) for home in homes if (file := getattr(home, "__file__", None))}
+    roots = {Path.cwd(), *(path.parent for path in own)}
+    libraries = (Path(os.__file__).parent, Path(__file__).parent)
+    for module in list(sys.modules.values()):
+        file = getattr(module, "__dict__", {}).get("__file__")
+        if isinstance(file, str) and "-packages" not in file:
+            parents = Path(file).parents
+            if any(root in parents for root in roots) and not any(folder in parents for folder in libraries):
+                own.add(Path(file))
+    return {
+        path.relative_to(Path.cwd()).as_posix()
+        if path.is_relative_to(Path.cwd())
+        else "/".join(path.parts[-2:]): file_digest(path)
+        for path in sorted(own)
+        if path.is_file()
+    }
+
+
+@cache
+def _loop() -> Any:
+    """One loop for the life of the process, since the user's clients are bound to it."""
+    import asyncio
+
+    loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(loop)
+    return loop
+
+
+def _handle(request: dict[str, Any]) -> str:
+    if "load" in request:
+        sys.path[:0] = [os.getcwd()]
+        sys.path += [entry for entry in request["path"] if entry not in sys.path]
+        functions = [_load(reference) for reference in request["load"]]
+        if any(map(inspect.iscoroutinefunction, functions)):
+            _loop()  # now, so that the first case is not charged for it
+        tools = [describe_tool(function) for function in functions] if request["as_tools"] else []
+        return json.dumps({"code": _code(request["load"]), "tools": tools})
+    result = invoke(_load(request["call"]), request["offered"], request["main"])
+    return encode(_loop().run_until_complete(awaited(result)) if is_async(result) else result)
+
+
+def _end_with_parent(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.25)
+    _end()
+
+
+def _end() -> None:
+    if sys.platform != "win32":
+        os.killpg(0, signal.SIGKILL)
+
+
+def main() -> None:
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # What the user's code prints or reads must not touch our two pipes.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    del sys.argv[1:]
+    parent = os.getppid()
+    threading.Thread(target=_end_with_parent, args=(parent,), daemon=True).start()
+    for line in requests:
+        try:
+            reply = f'{{"value": {_handle(json.loads(line))}}}'
+        except BaseException as error:
+            reply = json.dumps({"error": describe_error(error)})
+        replies.write(reply.encode() + b"\n")
+        replies.flush()
+    if os.getppid() != parent:
+        _end()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,27 @@
+"""What agents and judges are lent while they work."""
+
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from steelyard.net.http import Http
+from steelyard.store.journal import Journal
+from steelyard.text.secrets import Secrets
+
+
+@dataclass
+class Runtime:
+    folder: Path
+    """What the eval file's paths are relative to."""
+    journal: Journal
+    secrets: Secrets
+    note: Callable[[str], None]
+    cleanup: AsyncExitStack = field(default_factory=AsyncExitStack)
+
+    @cached_property
+    def http(self) -> Http:
+        http = Http()
+        self.cleanup.push_async_callback(http.close)
+        return http

@@ -1,0 +1,33 @@
+import os
+import re
+
+import pytest
+from hypothesis import settings
+from support.project import Project
+from support.provider import Provider
+
+settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
+settings.load_profile("quick")
+
+_SETTINGS = re.compile(r"STEELYARD_DB|JUDGE_MODEL|.*_(API_KEY|BASE_URL|API_BASE|ENDPOINT)$|FIRECRAWL_KEY")
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    """Every test has its own folder, so its own store, and none of the machine's keys."""
+    monkeypatch.chdir(tmp_path)
+    before = dict(os.environ)
+    for name in before:
+        if _SETTINGS.match(name) and not name.startswith("HF_"):
+            del os.environ[name]
+    yield Project(tmp_path)
+    # A .env file sets variables behind monkeypatch's back.
+    os.environ.clear()
+    os.environ.update(before)
+
+
+@pytest.fixture
+def provider():
+    server = Provider()
+    yield server
+    server.close()
