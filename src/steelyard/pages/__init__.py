@@ -1,0 +1,1 @@
+"""Reading cited pages: directly, through a reading service, or from saved sources."""

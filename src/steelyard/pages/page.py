@@ -1,0 +1,24 @@
+"""What a cited page says, and what can read one."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+
+@dataclass(frozen=True)
+class Page:
+    text: str = ""
+    """Markdown or plain text, with a paragraph to a line."""
+    problem: str | None = None
+    """Why the page is unreachable, in a short sentence."""
+
+
+class Unreadable(Exception):
+    """The page's own fault. A reader turns it into the page's `problem`."""
+
+
+class Reader(Protocol):
+    label: str
+    """How pages are read, for people: "directly", "through Jina at r.jina.ai"."""
+
+    async def read(self, url: str) -> Page:
+        """Never raises for the page's own fault. Raises Pending for a reading service's, which is nobody's score."""
