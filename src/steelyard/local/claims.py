@@ -52,9 +52,7 @@ def claims(text: str) -> list[Claim]:
         if statement := _statement(words):
             parts = tuple(statement[start:end] for start, end in pieces(statement, 0, len(statement)))
             if parts:  # keyed, so that repeating a true sentence cannot dilute a false one
-                found[is_body and not _YES_OR_NO.fullmatch(statement)].setdefault(
-                    statement, Claim(verbatim, parts)
-                )
+                found[is_body and not _YES_OR_NO.fullmatch(statement)].setdefault(statement, Claim(verbatim, parts))
     if number := re.fullmatch(r"\s*((\d+)\.)\s*", text):  # to Markdown, an empty list item
         return [Claim(number[1], (number[2],))]
     return list((found[True] or found[False]).values())

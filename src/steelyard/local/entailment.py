@@ -56,9 +56,7 @@ class Entailment:
         if self._classifiers:
             return
         if not available():
-            raise InputError(
-                'The embedded judge needs the `local` extra. In a clone, run: pip install ".[local]"'
-            )
+            raise InputError('The embedded judge needs the `local` extra. In a clone, run: pip install ".[local]"')
         self._classifiers = [Classifier(model) for model in self._models]
 
     def check(self, text: str, source: str) -> Finding:

@@ -1,34 +1,15 @@
 """Choose what the model reads of a source, by the words that it shares with a claim."""
 
 import heapq
-import math
-import re
-import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from steelyard.local.sentences import is_data, pieces, sentences, size
 from steelyard.local.wording import plain
+from steelyard.text.relevance import Index, terms
 
 MOST_WINDOWS = 8  # read for one claim, however long the source
 _WINDOW = 1400  # bytes; with a claim, well inside 512 tokens
 _FOCUS = 3  # sentences
-
-_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, kana, Han
-_TERM = re.compile(rf"([{_UNSPACED}]+)|(\d+)|[^\W\d_{_UNSPACED}]+")
-_STEM = 5
-
-
-def terms(text: str) -> list[str]:
-    """Numbers, the first letters of words (a stemmer for any language), and pairs of Chinese characters."""
-    found = []
-    for match in _TERM.finditer(unicodedata.normalize("NFKC", text).casefold()):
-        if run := match[1]:
-            found += [run[index : index + 2] for index in range(max(1, len(run) - 1))]
-        else:
-            found.append(match[2] or match[0][:_STEM])
-    return list(dict.fromkeys(found))
 
 
 def _closed(sentence: str) -> str:
@@ -51,10 +32,7 @@ class Source:
         self._spans = [piece for span in sentences(text) for piece in pieces(text, *span)]
         self._sentences = [_closed(plain(text[start:end])) for start, end in self._spans]
         self._records = {index for index, span in enumerate(self._spans) if is_data(text[slice(*span)])}
-        self._holders: dict[str, set[int]] = defaultdict(set)
-        for index, sentence in enumerate(self._sentences):
-            for term in terms(sentence):
-                self._holders[term].add(index)
+        self._index = Index(self._sentences)
         self._windows = self._tile()
         self.window_count = len(self._windows)
         self.is_short = self.window_count <= 1
@@ -62,8 +40,8 @@ class Source:
     def passages(self, claim: str) -> list[Passage]:
         """What to read for a claim, likeliest first: a few sentences, then whole windows."""
         wanted = terms(claim)
-        focus, missing = self._focus(wanted)
-        scores = self._overlap(wanted)
+        focus, missing = self._index.cover(wanted, _FOCUS)
+        scores = self._index.overlap(wanted)
         # Few shared words may mean a paraphrase or another language, where the ranking says little.
         count = MOST_WINDOWS if len(missing) * 2 >= len(wanted) else 1
         windows = self._windows
@@ -73,27 +51,9 @@ class Source:
         windows = heapq.nlargest(count, windows, key=lambda run: max(scores.get(i, 0.0) for i in run))
         return list(dict.fromkeys(self._passage(chosen) for chosen in [focus, *windows] if chosen))
 
-    def _focus(self, wanted: list[str]) -> tuple[list[int], list[str]]:
-        """The sentences that between them hold most of the terms, wherever they stand; and the terms left."""
-        chosen: list[int] = []
-        while len(chosen) < _FOCUS and (scores := self._overlap(wanted)):
-            best = max(scores, key=lambda index: (scores[index], -index))
-            chosen.append(best)
-            wanted = [term for term in wanted if best not in self._holders.get(term, ())]
-        return chosen, wanted
-
     def _names_a_record(self, wanted: list[str]) -> bool:
-        holders = (self._holders.get(term, set()) for term in wanted)
+        holders = (self._index.holders.get(term, set()) for term in wanted)
         return any(len(found) == 1 and found <= self._records for found in holders)
-
-    def _overlap(self, wanted: Iterable[str]) -> dict[int, float]:
-        scores: dict[int, float] = defaultdict(float)
-        for term in wanted:
-            if holders := self._holders.get(term):
-                rarity = math.log(1 + len(self._sentences) / len(holders))
-                for index in holders:
-                    scores[index] += rarity
-        return scores
 
     def _passage(self, chosen: list[int]) -> Passage:
         """The sentences in the source's order; the quote is the first chosen, with those that adjoin it."""

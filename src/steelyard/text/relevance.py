@@ -1,0 +1,102 @@
+"""Find the lines of a page that bear on a claim, by the words that they share."""
+
+import heapq
+import math
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+LONGEST_LINE = 500
+
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, kana, Han
+_TERM = re.compile(rf"([{_UNSPACED}]+)|(\d+)|[^\W\d_{_UNSPACED}]+")
+_STEM = 5
+
+# Where to cut a long line, best first. A stop after an initial or a title such as "Dr." ends no sentence.
+_CUTS = [
+    re.compile(r"""(?<!\b[A-Z])(?<!\b[A-Z][a-z])[.!?]["'”’)\]]*\s(?![a-z])|[。！？][”’」』）]*"""),
+    re.compile(r"[;,]\s|[；，、]"),
+    re.compile(r"\s"),
+]
+
+
+def page_lines(text: str) -> list[str]:
+    """The lines that are not blank, verbatim but for the space around them; long ones in several parts."""
+    return [part for line in text.splitlines() for part in map(str.strip, _parts(line.strip())) if part]
+
+
+def _parts(line: str) -> Iterator[str]:
+    start = 0
+    while len(line) - start > LONGEST_LINE:
+        end = start + LONGEST_LINE
+        cuts = ([match.end() for match in cut.finditer(line, start, end)] for cut in _CUTS)
+        end = next((found[-1] for found in cuts if found), end)
+        yield line[start:end]
+        start = end
+    yield line[start:]
+
+
+def terms(text: str) -> list[str]:
+    """Numbers, the first letters of words (a stemmer for any language), and pairs of Chinese characters."""
+    found = []
+    for match in _TERM.finditer(unicodedata.normalize("NFKC", text).casefold()):
+        if run := match[1]:
+            found += [run[index : index + 2] for index in range(max(1, len(run) - 1))]
+        else:
+            found.append(match[2] or match[0][:_STEM])
+    return list(dict.fromkeys(found))
+
+
+class Index:
+    """Lines indexed once, in time linear in their length, for any number of claims."""
+
+    def __init__(self, lines: Sequence[str]) -> None:
+        self._lines = lines
+        self.holders: dict[str, set[int]] = defaultdict(set)
+        for index, line in enumerate(lines):
+            for term in terms(line):
+                self.holders[term].add(index)
+
+    def overlap(self, wanted: Iterable[str]) -> dict[int, float]:
+        """For each line that holds any of the terms, their summed rarity."""
+        scores: dict[int, float] = defaultdict(float)
+        for term in wanted:
+            if holders := self.holders.get(term):
+                rarity = math.log(1 + len(self._lines) / len(holders))
+                for index in holders:
+                    scores[index] += rarity
+        return scores
+
+    def cover(self, wanted: list[str], most: int) -> tuple[list[int], list[str]]:
+        """A few lines that between them hold most of the terms, best first; and the terms left."""
+        chosen: list[int] = []
+        while len(chosen) < most and (scores := self.overlap(wanted)):
+            best = max(scores, key=lambda index: (scores[index], -index))
+            chosen.append(best)
+            wanted = [term for term in wanted if best not in self.holders.get(term, ())]
+        return chosen, wanted
+
+    def ranked(self, claim: str) -> list[int]:
+        """Every line, the most relevant first."""
+        scores = self.overlap(terms(claim))
+        return sorted(range(len(self._lines)), key=lambda index: -scores.get(index, 0.0))
+
+
+def relevant_lines(claims: Sequence[str], lines: Sequence[str], budget: int) -> list[int]:
+    """Ascending indexes of the lines most relevant to the claims, with at most `budget` characters in all."""
+    if sum(map(len, lines)) <= budget:
+        return list(range(len(lines)))
+    index = Index(lines)
+    rankings = [iter(index.ranked(claim)) for claim in claims]
+    chosen: set[int] = set()
+    # The claim that has had least so far chooses next.
+    turns = [(0, number) for number in range(len(claims))]
+    while turns:
+        spent, number = heapq.heappop(turns)
+        line = next((line for line in rankings[number] if line not in chosen and len(lines[line]) <= budget), None)
+        if line is not None:
+            chosen.add(line)
+            budget -= len(lines[line])
+            heapq.heappush(turns, (spent + len(lines[line]), number))
+    return sorted(chosen)
