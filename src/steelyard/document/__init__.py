@@ -1,0 +1,1 @@
+"""Reading research reports: their sections, sentences and citations. Pure functions, with no network."""

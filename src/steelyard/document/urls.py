@@ -1,0 +1,51 @@
+"""Where a URL ends, in prose and in links."""
+
+import html
+import re
+
+# Chinese words may be part of a URL; Chinese punctuation never is.
+_CHARACTER = r"""[^\s<>"`\[\]()|{}\\^\x00-\x1f\u2018-\u201f\u2026\u3000-\u303f\uff00-\uffef]"""
+_PIECE = rf"(?:{_CHARACTER}|\\[_&#~%*]|\({_CHARACTER}*+\)|\[[A-Za-z_]*+\](?==))"
+BARE = rf"(?:https?://|(?<![A-Za-z0-9./@-])www\.(?=[\w-]{{1,63}}\.\w)){_PIECE}++"
+# What stands in the parentheses of a link.
+TARGET = r"(?:\\.|[^()\\\n]|\((?:[^()\n]|\([^()\n]*+\))*+\))*+"
+
+_BARE = re.compile(BARE, re.IGNORECASE)
+_WEB = re.compile(r"https?://[^\s/]|www\.", re.IGNORECASE)
+# Chinese prose follows a URL with no space, whereas Chinese within one follows a separator.
+_PROSE = re.compile(r"[,;](?=[\u4e00-\u9fff])|(?<=\.html|\.aspx)[\u4e00-\u9fff]|(?<=\.(?:htm|pdf|php))[\u4e00-\u9fff]")
+_HOST_THEN_PROSE = re.compile(r"(?:https?://)?[A-Za-z0-9.:-]+\.[A-Za-z0-9:]+(?=[\u4e00-\u9fff])")
+_IDENTIFIER = re.compile(rf"\bdoi[:：]? ?(10\.\d{{4,9}}/{_PIECE}+)|\barxiv: ?(\d{{4}}\.\d{{4,5}}(?:v\d+)?)", re.I)
+_LINK = re.compile(rf"\]\(({TARGET})\)")
+
+
+def trimmed(bare: str) -> str:
+    """A bare URL without the prose and punctuation that follow it."""
+    if host := _HOST_THEN_PROSE.match(bare):
+        return host[0]
+    if prose := _PROSE.search(bare):
+        bare = bare[: prose.start()]
+    return bare.rstrip(".,;:!?*'")
+
+
+def address(target: str) -> str | None:
+    """The web address that a link's target names, if it names one."""
+    target = re.sub(r"""\s["'].*""", "", target.strip()).strip("<> ")
+    target = target.rpartition("](")[2]  # https://a](https://a
+    if not _WEB.match(target):
+        return None
+    target = re.sub(r"\\([^\w\s]|_)", r"\1", target).replace(" ", "%20")
+    target = re.sub(r"&(?:amp|#38);", lambda entity: html.unescape(entity[0]), target)
+    return target if target[:4].lower() == "http" else f"https://{target}"
+
+
+def first_address(text: str) -> str | None:
+    """The address that a reference gives: a link's target, else a bare URL, else a DOI or an arXiv number."""
+    for link in _LINK.finditer(text):
+        if url := address(link[1]):
+            return url
+    if bare := _BARE.search(text):
+        return address(trimmed(bare[0]))
+    if named := _IDENTIFIER.search(text):
+        return f"https://doi.org/{trimmed(named[1])}" if named[1] else f"https://arxiv.org/abs/{named[2]}"
+    return None

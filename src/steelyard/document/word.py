@@ -1,0 +1,54 @@
+"""From a Word file to Markdown."""
+
+import io
+import re
+import zipfile
+
+_LARGEST_TEXT = 100_000_000  # bytes of XML, once unpacked
+_OLE = b"\xd0\xcf\x11\xe0"
+# The title ranks above the headings, as it does in a Markdown report.
+_TITLED = "p[style-name='Title'] => h1.title:fresh"
+
+
+def word_markdown(data: bytes) -> str:
+    """With headings, links, notes, lists and tables. Raises ValueError with the cause."""
+    import mammoth
+    from bs4 import BeautifulSoup
+    from markdownify import MarkdownConverter
+
+    if data.startswith(_OLE):
+        raise ValueError("it is protected by a password, or is in the old .doc format")
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            size = sum(part.file_size for part in archive.infolist() if not part.filename.startswith("word/media/"))
+        if size <= _LARGEST_TEXT:
+            html = mammoth.convert_to_html(io.BytesIO(data), style_map=_TITLED, convert_image=lambda image: []).value
+    except Exception as error:  # a damaged file can fail anywhere in the parser
+        raise ValueError("it is damaged, or is not a Word file") from error
+    if size > _LARGEST_TEXT:
+        raise ValueError(f"it unpacks to more than {_LARGEST_TEXT // 1_000_000} MB")
+
+    page = BeautifulSoup(html, "html.parser")
+    if page.select("h1.title"):
+        for heading in page.select("h1:not(.title), h2, h3, h4, h5"):
+            heading.name = f"h{int(heading.name[1]) + 1}"
+    for mark in page.select("sup > a[id*='note-ref-']"):
+        assert mark.parent
+        mark.parent.replace_with(f"[^{_note_name(str(mark['href']))}]")
+    for note in page.select("li[id^='footnote-'], li[id^='endnote-']"):
+        for back in note.select("a[href*='note-ref-']"):
+            back.decompose()
+        for paragraph in note.select("p"):
+            paragraph.append(" ")
+            paragraph.unwrap()
+        note.name = "p"
+        note.insert(0, f"[^{_note_name(str(note['id']))}]: ")
+    converter = MarkdownConverter(
+        heading_style="ATX", bullets="-", sup_symbol="<sup>", escape_underscores=False, table_infer_header=True
+    )
+    return converter.convert_soup(page).strip() + "\n"
+
+
+def _note_name(anchor: str) -> str:
+    """Footnotes and endnotes are numbered apart."""
+    return ("e" if "endnote" in anchor else "") + re.sub(r"\D", "", anchor)

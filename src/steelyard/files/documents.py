@@ -1,0 +1,45 @@
+"""From a report's file to its topic and its text as Markdown."""
+
+from pathlib import Path
+
+from steelyard.document.pdf import pdf_markdown
+from steelyard.document.sections import title
+from steelyard.document.word import word_markdown
+from steelyard.errors import InputError
+from steelyard.files.text import read_text
+
+SUFFIXES = (".md", ".markdown", ".txt", ".docx", ".pdf")
+_CONVERTERS = {".docx": word_markdown, ".pdf": pdf_markdown}
+# In megabytes. Most of a Word file or a PDF is pictures and fonts.
+_LARGEST_TEXT, _LARGEST_FILE = 20, 100
+
+
+def read_document(path: Path) -> tuple[str, str]:
+    """The topic is the document's title, or else the file's stem."""
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES:
+        raise InputError(f"{path}: a report cannot be read from this kind of file. Use one of {', '.join(SUFFIXES)}.")
+    convert = _CONVERTERS.get(suffix)
+    limit = _LARGEST_FILE if convert else _LARGEST_TEXT
+    try:
+        size = path.stat().st_size
+        if size > limit * 1_000_000:
+            raise InputError(f"{path}: it is larger than {limit} MB. Split it, or save it without its pictures.")
+        text = convert(path.read_bytes()) if convert and size else read_text(path)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+    except ValueError as error:
+        raise InputError(f"{path}: {error}. {_remedy(str(error))}") from None
+    if not text.strip():
+        raise InputError(f"{path}: it holds no text. Check that the report was saved.")
+    return title(text) or path.stem, text
+
+
+def _remedy(cause: str) -> str:
+    if "password" in cause:
+        return "Save a copy as .docx or .pdf with no password."
+    if "scan" in cause:
+        return "Run text recognition (OCR) on it, or use the file that it was made from."
+    if "more than" in cause:
+        return "Split it into smaller files."
+    return "Save it again, or use a Markdown copy."
