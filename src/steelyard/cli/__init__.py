@@ -1,5 +1,6 @@
 """The `steelyard` command. Each command imports what it needs when it runs, so `--help` is quick."""
 
+import atexit
 import gc
 import io
 import signal
@@ -57,4 +58,5 @@ def main() -> None:
         signal.signal(stop, signal.default_int_handler)
     # Imports and rows make many objects and few cycles, so collecting as often as Python would is wasted.
     gc.set_threshold(50_000, 10, 20)
+    atexit.register(gc.freeze)
     app(prog_name="steelyard")

@@ -1,0 +1,26 @@
+"""The floor: requests and replies, with no checking, retrying or storing. Prints how many were scored."""
+
+import asyncio
+import json
+import sys
+
+import aiohttp
+from task import CONCURRENCY, DIMENSIONS, MODEL, read_cases
+
+
+async def main(path, url):
+    cases, scores = iter(read_cases(path)), []
+    system = {"role": "system", "content": f"Score each from 1 to 5, as JSON: {json.dumps(DIMENSIONS)}"}
+
+    async def judge(session):
+        for case in cases:
+            messages = [system, {"role": "user", "content": f"{case['query']}\n{case['response']}"}]
+            async with session.post(f"{url}/chat/completions", json={"model": MODEL, "messages": messages}) as reply:
+                scores.append(json.loads((await reply.json())["choices"][0]["message"]["content"]))
+
+    async with aiohttp.ClientSession() as session:
+        await asyncio.gather(*(judge(session) for _ in range(CONCURRENCY)))
+    print(len(scores))
+
+
+asyncio.run(main(*sys.argv[1:]))
