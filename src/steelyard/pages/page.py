@@ -1,6 +1,7 @@
 """What a cited page says, and what can read one."""
 
 from dataclasses import dataclass
+from http.client import responses
 from typing import Protocol
 
 
@@ -22,3 +23,7 @@ class Reader(Protocol):
 
     async def read(self, url: str) -> Page:
         """Never raises for the page's own fault. Raises Pending for a reading service's, which is nobody's score."""
+
+
+def status_problem(status: int) -> str:
+    return f"The site answers HTTP {status} {responses.get(status, '')}".rstrip() + "."

@@ -1,9 +1,11 @@
 """How cited pages are to be read."""
 
-from typing import Literal
+import re
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, field_validator, model_validator
 
+from steelyard.net.http import Url
 from steelyard.nouns.record import Record
 from steelyard.pages.page import Reader
 from steelyard.runtime import Runtime
@@ -11,9 +13,46 @@ from steelyard.runtime import Runtime
 
 class PageSettings(Record):
     reader: Literal["direct", "jina", "firecrawl"] = "direct"
-    sources: str | None = None
+    sources: str | None = Field(None, min_length=1)
+    """A folder of saved sources. If it is given, nothing is fetched."""
     allow_private: bool = False
     cache_hours: float = Field(168, ge=0)
+    timeout: float = Field(30, gt=0)
+    """Seconds for a page, without the wait for its turn."""
+    max_mb: float = Field(25, gt=0)
+    concurrency: int | None = Field(None, ge=1)
+    per_minute: float | None = Field(None, gt=0)
+    """Requests to each host, or to the reading service."""
+    base_url: Url | None = None
+    api_key_env: str | None = None
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _is_a_name(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"[A-Za-z_]\w*", name):
+            raise ValueError("give the name of an environment variable, not the key itself")
+        return name
+
+    @model_validator(mode="after")
+    def _names_its_service(self) -> Self:
+        if self.base_url and "reader" not in self.model_fields_set:
+            raise ValueError("`base_url` is a reading service's address: add `reader: jina` or `reader: firecrawl`")
+        return self
 
     def start(self, runtime: Runtime) -> Reader:
-        raise NotImplementedError
+        """Raises InputError for a missing key or folder."""
+        if self.sources is not None:
+            from steelyard.pages.saved import Saved
+
+            return Saved(runtime.folder, self.sources)
+        if self.reader == "jina":
+            from steelyard.pages.jina import Jina
+
+            return Jina(self, runtime)
+        if self.reader == "firecrawl":
+            from steelyard.pages.firecrawl import Firecrawl
+
+            return Firecrawl(self, runtime)
+        from steelyard.pages.direct import Direct
+
+        return Direct(self, runtime)

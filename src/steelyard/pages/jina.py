@@ -1,0 +1,57 @@
+"""Reads pages through Jina Reader."""
+
+import math
+import re
+from typing import Any
+
+import aiohttp
+from yarl import URL
+
+from steelyard.net.http import Dropped, Http, Response, _proxy, _read, host_of
+from steelyard.pages import walls
+from steelyard.pages.page import Unreadable, status_problem
+from steelyard.pages.service import Service
+
+_LONGEST_TIMEOUT = 180
+
+
+class Jina(Service):
+    NAME = "Jina"
+    ADDRESS = "https://r.jina.ai"
+    ADDRESS_VARIABLE = "JINA_BASE_URL"
+    KEY_VARIABLES = ("JINA_API_KEY",)
+    NEEDS_KEY = False
+    AT_ONCE = 8
+
+    def _per_minute(self, has_key: bool) -> float:
+        return 100 if has_key else 20
+
+    async def _send(self, url: str) -> Response:
+        seconds = min(math.ceil(self._settings.timeout), _LONGEST_TIMEOUT)
+        return await _get(self._runtime.http, f"{self._base}/{url}", {**self._headers, "X-Timeout": str(seconds)})
+
+    def _understand(self, status: int, body: dict[str, Any]) -> tuple[str, str] | None:
+        if status in (400, 408, 409, 413, 422, 451):
+            raise self._failure(status, body.get("readableMessage") or body.get("message"))
+        data = body["data"] if isinstance(body.get("data"), dict) else body
+        if status != 200 or not ("content" in data or "warning" in data):
+            return None
+        # A page that failed still comes with a 200, and its error page as the content.
+        text, warning = str(data.get("content") or ""), str(data.get("warning") or "")
+        if failed := re.search(r"Target URL returned error (\d{3})", warning):
+            raise Unreadable(status_problem(int(failed[1])))
+        if "captcha" in warning.casefold():
+            raise Unreadable(walls.CAPTCHA)
+        if re.search(r"not (yet )?fully loaded", warning) and not walls.prose_size(text):
+            raise Unreadable("The page did not finish loading.")
+        return text, str(data.get("title") or "")
+
+
+async def _get(http: Http, url: str, headers: dict[str, str]) -> Response:
+    try:
+        # As it is, since the path holds the page's own URL. A redirect could carry the key to another host.
+        request = http._session.get(URL(url, encoded=True), headers=headers, allow_redirects=False, proxy=_proxy(url))
+        async with request as response:
+            return Response(response.status, response.headers, await _read(response))
+    except (aiohttp.ClientError, ConnectionError) as error:
+        raise Dropped(f"no reply came from {host_of(url)} ({type(error).__name__})") from None

@@ -1,0 +1,138 @@
+"""What reading services share: keys, limits, and telling their faults from a page's."""
+
+import asyncio
+import os
+import re
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+from urllib.parse import urlsplit
+
+from steelyard.errors import InputError, Pending
+from steelyard.net.http import Dropped, Response, Unreachable, checked_url, host_of
+from steelyard.net.limiter import Busy, Glitch, Limiter
+from steelyard.pages.addresses import check_for_others, web_url
+from steelyard.pages.content import Extractor, checked
+from steelyard.pages.pace import Pace
+from steelyard.pages.page import Page, Unreadable
+from steelyard.pages.settings import PageSettings
+from steelyard.runtime import Runtime
+from steelyard.text.jsontext import loads_or_none
+from steelyard.text.phrases import shorten
+
+# Longer than the minute over which the services count requests.
+PATIENCE = 90
+# Beyond the page's own time, so that the service is the first to say that a page is slow.
+_GRACE = 30
+
+_TARGET = r"\((?:[^()\n]|\([^()\n]*+\))*+\)"
+_IMAGE = re.compile(rf"!\[[^\[\]\n]*+\]{_TARGET}")
+_LINK = re.compile(rf"\[((?:[^\[\]\n]|\[[^\[\]\n]*+\])*+)\]{_TARGET}")
+
+
+class Service(ABC):
+    NAME: ClassVar[str]
+    ADDRESS: ClassVar[str]
+    ADDRESS_VARIABLE: ClassVar[str]
+    KEY_VARIABLES: ClassVar[tuple[str, ...]]
+    NEEDS_KEY: ClassVar[bool]
+    AT_ONCE: ClassVar[int]
+
+    def __init__(self, settings: PageSettings, runtime: Runtime) -> None:
+        self._settings, self._runtime = settings, runtime
+        moved = self._moved_address()
+        self._base = (settings.base_url or moved or self.ADDRESS).rstrip("/")
+        hosted = _origin(self._base) == _origin(self.ADDRESS)
+        trusted = hosted or (moved is not None and _origin(self._base) == _origin(moved))
+        variables = (settings.api_key_env,) if settings.api_key_env else self.KEY_VARIABLES if trusted else ()
+        variable, key = _key(variables)
+        self._advice = f"Check {variable}" if key else f"Set {' or '.join(variables) or '`api_key_env`'}"
+        if not key and (settings.api_key_env or (hosted and self.NEEDS_KEY)):
+            raise InputError(f"{self.NAME} needs a key. {self._advice} in the environment or in a .env file.")
+        if key and urlsplit(self._base).username:
+            raise InputError(f"{self.NAME} has both a key and a login in its URL. Keep one.")
+        runtime.secrets.add(variable, key)
+
+        self.label = f"through {self.NAME} at {host_of(self._base)}"
+        self._headers = {"Accept": "application/json", **({"Authorization": f"Bearer {key}"} if key else {})}
+        self._limiter = Limiter(settings.concurrency or self.AT_ONCE, PATIENCE)
+        self._pace = Pace(settings.per_minute or (self._per_minute(bool(key)) if hosted else None))
+        self._extractor = Extractor()
+
+    async def read(self, url: str) -> Page:
+        try:
+            target = web_url(url)
+            found = await self._limiter.run(lambda: self._attempt(str(target)))
+            if isinstance(found, Unreadable):
+                raise found
+            text, title = found
+            # A link's address is no evidence, and is often longer than its sentence.
+            return Page(await self._extractor.run(lambda: checked(_LINK.sub(r"\1", _IMAGE.sub("", text)), title)))
+        except Unreadable as problem:
+            return Page(problem=str(problem))
+
+    async def _attempt(self, url: str) -> tuple[str, str] | Unreadable:
+        if not self._settings.allow_private:
+            await check_for_others(web_url(url))
+        await self._pace.turn()
+        try:
+            async with asyncio.timeout(self._settings.timeout + _GRACE):
+                response = await self._send(url)
+        except TimeoutError:
+            raise Glitch(f"{self.NAME} does not answer", cost=3) from None
+        except (Unreachable, Dropped) as error:
+            raise Glitch(f"{self.NAME}: {error}", cost=2) from None
+
+        body = loads_or_none(response.text)
+        status = response.status
+        if status == 429:
+            raise Busy(f"{self.NAME} limits the rate of requests", response.retry_after())
+        if status == 401:
+            raise Pending(f"{self.NAME} refuses the request (HTTP 401). {self._advice}", halt=True)
+        if status == 402:
+            raise Pending(f"the {self.NAME} account has no credit left (HTTP 402)", halt=True)
+        try:
+            if found := self._understand(status, body if isinstance(body, dict) else {}):
+                return found
+        except Unreadable as problem:
+            # Returned, since to the limiter this is a service that works.
+            return problem
+        reason = f"{self.NAME} answers HTTP {status}: {self._quoted(response.text)}"
+        if status >= 500 or status == 200:
+            raise Glitch(reason, cost=2)
+        raise Pending(f"{reason}. Check its address and key", halt=True)
+
+    @abstractmethod
+    async def _send(self, url: str) -> Response: ...
+
+    @abstractmethod
+    def _understand(self, status: int, body: dict[str, Any]) -> tuple[str, str] | None:
+        """The text and the title. Raises Unreadable for the page's fault; None is the service's own."""
+
+    def _per_minute(self, has_key: bool) -> float | None:
+        return None
+
+    def _failure(self, status: int, message: object) -> Unreadable:
+        return Unreadable(f"{self.NAME} could not read the page: {self._quoted(message or f'HTTP {status}')}.")
+
+    def _quoted(self, message: object) -> str:
+        return shorten(self._runtime.secrets.hide(str(message)), 160).rstrip(".")
+
+    def _moved_address(self) -> str | None:
+        address = os.environ.get(self.ADDRESS_VARIABLE, "").strip()
+        try:
+            return checked_url(address) if address else None
+        except ValueError as error:
+            raise InputError(f"{self.ADDRESS_VARIABLE} is not a URL: {error}.") from None
+
+
+def _key(variables: tuple[str, ...]) -> tuple[str, str]:
+    for variable in variables:
+        if key := os.environ.get(variable, "").strip():
+            if not (key.isascii() and key.isprintable()):
+                raise InputError(f"{variable} holds characters that no key has. Copy the key again.")
+            return variable, key
+    return "", ""
+
+
+def _origin(url: str) -> tuple[str, str]:
+    return urlsplit(url).scheme, host_of(url).casefold()
