@@ -1,0 +1,1 @@
+"""Example projects: the one that `demo` runs, and the one that `init` writes."""

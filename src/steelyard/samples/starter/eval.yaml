@@ -1,0 +1,39 @@
+# Run it with: steelyard run eval.yaml
+# Paths are relative to this file.
+
+suite: cases.yaml       # or JSON Lines, JSON, CSV, TSV or xlsx
+
+# Each later version is compared with the first. Leave `agents` out to judge each row's own `response`.
+agents:
+  v1: {python: "agent:v1"}
+  v2: {python: "agent:v2"}
+  # A program: JSON on its standard input, the answer on its standard output.
+  # v3: {command: [node, agent.js], timeout: 60}
+  # A server: the query is posted to it as JSON.
+  # v4: {http: "http://localhost:8000/chat", concurrency: 8}
+  # A model and a system prompt.
+  # v5: {model: dashscope/qwen-plus, system: "You are a support agent."}
+
+# Or a path, or `rubric: agent` for the built-in one.
+rubric:
+  scale: [1, 5]
+  dimensions:
+    completeness:
+      description: The answer gives what was asked for.
+      anchors: {1: It is about something else., 3: It gives a part., 5: It gives all that is expected.}
+      weight: 2
+      entailment: expected    # tells the embedded judge to look for what is `expected`
+    accuracy:
+      description: Every statement agrees with the context.
+      anchors: {1: Its main claim is false., 3: A detail is wrong., 5: All of it is right.}
+      entailment: context     # tells it to check the answer against the context and tool results
+
+# Rules cost nothing. The others are contains, json_schema, latency, actions and python.
+checks:
+  brief: {length: {max: 300}}
+  no_guarantees: {forbidden: "guarantee|promise"}
+
+# With no `judge`, it is JUDGE_MODEL if that is set, and else the embedded one, which needs the `local` extra
+# and no key. For an LLM, put its key in a .env file (OPENAI_API_KEY=...), then pass --model or name it here:
+# judge: {model: openai/gpt-6.1-terra}
+# judge: {model: ollama/qwen3, base_url: "http://localhost:11434/v1"}
