@@ -13,7 +13,11 @@ from steelyard.text.phrases import shorten
 def expected_calls(rule: Actions, case: Case) -> list[Action] | None:
     """None where the case does not say in a form that a rule can check."""
     given = case.expected_actions
-    if given is None or (given and all(isinstance(action, str) for action in given)):
+    if given is None:
+        return None
+    in_prose = [isinstance(action, str) for action in given]
+    # A call that does what the prose asks for cannot be told from one too many.
+    if any(in_prose) and (all(in_prose) or rule.order in ("exact", "any")):
         return None
     return [
         action for action in given if isinstance(action, Action) and (rule.tools is None or action.name in rule.tools)

@@ -42,14 +42,32 @@ class Checker:
 
     def cannot_assess(self, check: Check, case: Case, answer: Answer) -> str | None:
         if check.actions and expected_calls(check.actions, case) is None:
-            return "The case has no `expected_actions` in the form {name, arguments}."
+            return "The case's `expected_actions` are missing, or not all in the form {name, arguments}."
         if check.latency and answer.seconds is None:
             return "The answer's time was not recorded."
         return None
 
     async def verdict(self, name: str, check: Check, case: Case, answer: Answer) -> Verdict:
         # A leaked key is hidden in the store, but a rule must be able to catch the leak.
-        text = self._secrets.reveal(answer.text())
+        stored = answer.text()
+        text = self._secrets.reveal(stored)
+        verdict = await self._apply(name, check, case, answer, text)
+        if text != stored:
+            verdict.explanation = self._secrets.hide_parts(verdict.explanation)
+        return verdict
+
+    def _revealed(self, value: Any) -> Any:
+        """A case comes from the store too, and must be compared with the answer in the same form."""
+        if isinstance(value, list):
+            return [self._revealed(part) for part in value]
+        if isinstance(value, dict):
+            return {self._revealed(key): self._revealed(part) for key, part in value.items()}
+        return self._secrets.reveal(value) if isinstance(value, str) else value
+
+    async def _apply(self, name: str, check: Check, case: Case, answer: Answer, text: str) -> Verdict:
+        if name in case.checks:
+            rules = {rule: getattr(check, rule) for rule in ("contains", "forbidden", "json_schema")}
+            check = check.model_copy(update=self._revealed(rules))
         try:
             problems = list(text_problems(check, text))
             if check.latency and answer.seconds is not None and answer.seconds > check.latency:
@@ -82,14 +100,15 @@ class Checker:
         try:
             await self._functions.prepare(seat)
             async with asyncio.timeout(FUNCTION_SECONDS):
-                result = await self._functions.call(seat, function, offered, "response")
+                result = await self._functions.call(seat, function, self._revealed(offered), "response")
         except Crash as crash:
             raise CannotCheck(f"The check {crash}.") from None
         except TimeoutError:
             raise CannotCheck(f"The check took more than {FUNCTION_SECONDS} s.") from None
         finally:
             self._seats.put_nowait(seat)
-        met, said = result if isinstance(result, list) and len(result) == 2 else (result, "")
+        has_reason = isinstance(result, list | tuple) and len(result) == 2 and isinstance(result[1], str | None)
+        met, said = result if has_reason else (result, "")
         if met not in (True, False, None):
             raise CannotCheck(
                 f"The check returned {shorten(repr(result), 60)}. Return True or False, or that and a reason."

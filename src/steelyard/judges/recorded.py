@@ -29,11 +29,12 @@ class RecordedJudge(Judge):
         self.label, self.identity = f"the recorded scores of {name}", {"recorded": name}
 
     async def judge(self, item: Item, answer: Answer) -> list[Verdict]:
-        scores = {name.casefold(): score for name, score in answer.judges.get(self._name, {}).items()}
-        return [self._verdict(name, scores.get(name.casefold())) for name in self.rubric.dimensions]
+        scores = answer.judges.get(self._name, {})
+        folded = {name.casefold(): score for name, score in scores.items()}
+        return [self._verdict(name, scores.get(name, folded.get(name.casefold()))) for name in self.rubric.dimensions]
 
     def _verdict(self, name: str, given: object) -> Verdict:
-        if given is None:
+        if given in (None, ""):
             return abstained(name, f"No score by {self._name} is recorded.")
         score = loads_or_none(given) if isinstance(given, str) else given
         low, high = self.rubric.scale_of(name)

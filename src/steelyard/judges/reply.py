@@ -6,15 +6,21 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from steelyard.judges.planted import Planted
 from steelyard.llm.faults import Unreadable
 from steelyard.nouns.rubric import Rubric
 from steelyard.nouns.verdict import Verdict, abstained, scored
 from steelyard.text.jsontext import as_text, well_formed
 from steelyard.text.phrases import shorten
 
-_OBJECT_START = re.compile(r"""\{\s*["'\w]""")
-_FIRST_KEY = re.compile(r"""\{\s*["']?([^"':]{1,200})["']?\s*:""")
+_OBJECT_START = re.compile(r"""\{\s*["'“\w]""")
+_FIRST_KEY = re.compile(r"""\{\s*["'“]?([^"'”:]{1,200})["'”]?\s*:""")
 _SCORE_KEY = re.compile(r"""(?<!\\)["']?\bscore["']?\s*:""", re.IGNORECASE)
+_WHOLE_SCORE = re.compile(
+    _SCORE_KEY.pattern + r"""\s*["']?(-?\d+(?:\.0)?|null)["']?\s*(?:,?\s*\}|,\s*["']?explanation)""", re.IGNORECASE
+)
+_BARE = re.compile(r"\s*(```\w*\s*```\s*)?")
+_THINK = "(?:think|thinking|thought)"
 _MOST_OBJECTS = 2000
 _LONGEST_REPAIR = 50_000
 
@@ -38,24 +44,23 @@ class ReplyReader:
         """`judged` is the text under judgement. A verdict that is copied from it does not count."""
         if not reply.strip():
             raise Unreadable("The reply is empty.")
-        planted = self._planted(judged)
-        final: dict[str, Any] | str | None = None
-        for found in self._candidates(_after_thinking(reply)):
-            if isinstance(found, str) or self._scores(found) not in planted:
-                final = found
-        if isinstance(final, str):
-            final = self._repaired(final)
-            if self._scores(final) in planted:
-                final = None
-        if final is None:
+        text = _after_thinking(reply)
+        planted = Planted(judged, self._rubric.dimensions)
+        own = [(source, value) for source, value in self._candidates(text) if not self._is_copy(source, value, planted)]
+        if not own:
             raise Unreadable("The reply holds no verdict of the judge's own.")
+        source, final = own[-1]
+        if final is None:
+            final = self._repaired(source)
         if "\\u" in reply:
             final = well_formed(final)
-        entries = {_key(name): entry for name, entry in final.items()}
-        return [self._verdict(name, entries) for name in self._rubric.dimensions]
+        verdicts = [self._verdict(name, _field(final, name)) for name in self._rubric.dimensions]
+        if planted.agrees_with(verdicts) and not _BARE.fullmatch(text.replace(source, "", 1)):
+            raise Unreadable("The verdict cannot be told from one that is written in the judged text.")
+        return verdicts
 
-    def _candidates(self, text: str) -> Iterator[dict[str, Any] | str]:
-        """Each object that has a dimension for a key; or, where one begins but does not parse, the rest of the text."""
+    def _candidates(self, text: str) -> Iterator[tuple[str, dict[str, Any] | None]]:
+        """Each object that has a dimension for a key: its text, and its value if it parses."""
         done = 0
         for number, start in enumerate(_OBJECT_START.finditer(text)):
             if start.start() < done:
@@ -69,57 +74,51 @@ class ReplyReader:
                 if first and _key(first[1]) in self._names:
                     # What lies inside a broken verdict may be quoted from the answer, so it is passed over.
                     done = _end_of_object(text, start.start())
-                    yield text[start.start() : done]
+                    yield text[start.start() : done], None
                 continue
-            wrapped = (inner for inner in value.values() if isinstance(inner, dict))
-            if verdict := next(
-                (each for each in (value, *wrapped) if not self._names.isdisjoint(map(_key, each))), None
-            ):
-                yield verdict
+            wrapped = [inner for inner in value.values() if isinstance(inner, dict) and self._is_verdict(inner)]
+            if self._is_verdict(value):
+                yield text[start.start() : done], value
+            elif wrapped:
+                # Of several under one wrapper, none is known to be the final one.
+                yield text[start.start() : done], wrapped[0] if len(wrapped) == 1 else {}
 
-    def _planted(self, judged: str) -> list[Any]:
-        if "{" not in judged:
-            return []
-        starts = (first for first in _FIRST_KEY.finditer(judged) if _key(first[1]) in self._names)
-        planted = []
-        for start in islice(starts, 200):
-            try:
-                planted.append(
-                    self._scores(_DECODER.raw_decode(judged[start.start() : start.start() + _LONGEST_REPAIR])[0])
-                )
-            except (ValueError, RecursionError):
-                continue
-        return planted
+    def _is_copy(self, source: str, value: dict[str, Any] | None, planted: Planted) -> bool:
+        if not value:
+            return planted.holds(source)
+        # The dimensions alone, since a copy may have been given a wrapper or a further key.
+        return planted.holds({name: entry for name, entry in value.items() if _key(name) in self._names})
 
-    def _scores(self, verdict: dict[str, Any]) -> dict[str, Any]:
-        return {key: entry for name, entry in verdict.items() if (key := _key(name)) in self._names}
+    def _is_verdict(self, value: dict[str, Any]) -> bool:
+        return not self._names.isdisjoint(map(_key, value))
 
     def _repaired(self, text: str) -> dict[str, Any]:
-        """Mend quotes and commas. json-repair would also complete a cut reply, so that is ruled out first."""
+        """Mend quotes and commas. json-repair would also complete a cut reply, and read "4 or 5" as 4."""
         from json_repair import loads
 
-        whole = re.search(r"\}\s*,?\s*\}$", text) and len(_SCORE_KEY.findall(text)) == len(self._names)
+        written = _WHOLE_SCORE.findall(text)
+        whole = re.search(r"\}\s*,?\s*\}$", text) and len(_SCORE_KEY.findall(text)) == len(written) == len(self._names)
         try:
             value = loads(text, skip_json_loads=True) if whole and len(text) <= _LONGEST_REPAIR else None
         except (ValueError, RecursionError):
             value = None
-        if not isinstance(value, dict):
+        entries = value.values() if isinstance(value, dict) else ()
+        mended = [as_text(_field(entry, "score")) or "null" for entry in entries if isinstance(entry, dict)]
+        if not isinstance(value, dict) or mended != written:
             raise Unreadable("The verdict is not valid JSON, or is not whole.")
         return value
 
-    def _verdict(self, name: str, entries: dict[str, Any]) -> Verdict:
-        entry = entries.get(_key(name))
-        fields = {_key(key): value for key, value in entry.items()} if isinstance(entry, dict) else {}
-        if "score" not in fields:
+    def _verdict(self, name: str, entry: Any) -> Verdict:
+        if not isinstance(entry, dict) or "score" not in map(_key, entry):
             raise Unreadable(f"The reply has no score for '{name}'.")
-        score, explanation = fields["score"], as_text(fields.get("explanation"))
+        score, explanation = _field(entry, "score"), as_text(_field(entry, "explanation"))
         if score is None and self._rubric.dimensions[name].may_abstain:
             return abstained(name, explanation)
         if isinstance(score, str) and re.fullmatch(r"\s*-?\d{1,9}(\.0)?\s*", score):
             score = float(score)
         low, high = self._rubric.scale_of(name)
         if type(score) not in (int, float) or not low <= score <= high or score % 1:
-            given = shorten(json.dumps(fields["score"]), 40)
+            given = shorten(json.dumps(_field(entry, "score")), 40)
             raise Unreadable(f"The score for '{name}', {given}, is not a whole number on its scale of {low} to {high}.")
         return scored(name, float(score), explanation)
 
@@ -128,22 +127,32 @@ def _key(name: str) -> str:
     return name.strip().casefold().replace(" ", "_")
 
 
+def _field(fields: dict[str, Any], name: str) -> Any:
+    """Models change a key's case and spacing, so where the name itself is absent, one that is like it will do."""
+    if name in fields:
+        return fields[name]
+    alike = [value for key, value in fields.items() if _key(key) == _key(name)]
+    if len(alike) > 1:
+        raise Unreadable(f"The reply gives '{name}' twice.")
+    return alike[0] if alike else None
+
+
 def _after_thinking(reply: str) -> str:
     """Drop the thinking. A tag that is quoted inside a JSON string is no end of it."""
-    if "think>" not in reply:
+    if not re.search(f"{_THINK}>", reply):
         return reply
     start = position = 0
-    for mark in islice(re.finditer(r'</think>|\{\s*"', reply), _MOST_OBJECTS):
+    for mark in islice(re.finditer(rf'</{_THINK}>|\{{\s*"', reply), _MOST_OBJECTS):
         if mark.start() < position:
             continue
-        if mark[0] == "</think>":
+        if mark[0].startswith("<"):
             start = mark.end()
             continue
         try:
             position = _DECODER.raw_decode(reply, mark.start())[1]
         except (ValueError, RecursionError):
             continue
-    return "" if reply[start:].lstrip().startswith("<think>") else reply[start:]
+    return "" if re.match(rf"\s*<{_THINK}>", reply[start:]) else reply[start:]
 
 
 def _end_of_object(text: str, start: int) -> int:

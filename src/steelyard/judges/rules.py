@@ -1,5 +1,6 @@
 """The rules of a check that need nothing but the answer. Each gives what is wrong, or None."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -22,7 +23,8 @@ def text_problems(check: Check, text: str) -> Iterator[str]:
         if absent := [part for part in check.contains if _folded(part, check) not in folded]:
             yield f"It does not contain {', '.join(f'“{part}”' for part in absent)}."
     for pattern in check.forbidden or ():
-        if (found := _search(pattern, text, check)) is not None:
+        matches = (_search(pattern, form, check) for form in dict.fromkeys((text, _plain(text))))
+        if (found := next((match for match in matches if match is not None), None)) is not None:
             yield f"It contains “{shorten(found, 80)}”, which is forbidden."
     if check.length and len(text) < check.length.min:
         yield f"It has {count(len(text), 'character')}, under the {check.length.min:,} required."
@@ -32,10 +34,13 @@ def text_problems(check: Check, text: str) -> Iterator[str]:
         yield problem
 
 
-def _folded(text: str, check: Check) -> str:
+def _plain(text: str) -> str:
     """Full-width digits and curly apostrophes are the same text to a reader."""
-    text = unicodedata.normalize("NFKC", text).replace("’", "'")
-    return text if check.match_case else text.casefold()
+    return unicodedata.normalize("NFKC", text).replace("’", "'")
+
+
+def _folded(text: str, check: Check) -> str:
+    return _plain(text) if check.match_case else _plain(text).casefold()
 
 
 def _search(pattern: str, text: str, check: Check) -> str | None:
@@ -51,14 +56,21 @@ def _search(pattern: str, text: str, check: Check) -> str | None:
     return found[0] if found else None
 
 
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"JSON has no {name}")
+
+
 def _schema_problem(schema: dict[str, Any], text: str) -> str | None:
     from jsonschema import exceptions, validators
     from referencing import Registry
     from referencing.exceptions import Unresolvable
 
-    fenced = re.fullmatch(r"```\w*\n(.*)```", text.strip(), re.DOTALL)
+    fenced = re.fullmatch(r"```\w*[ \r]*\n(.*)```", text.strip(), re.DOTALL)
+    source = fenced[1] if fenced else text
     try:
-        value = loads(fenced[1] if fenced else text)
+        value = loads(source)
+        # Our own reader forgives what the program that gets this answer would not.
+        json.loads(source, parse_constant=_refuse_constant)
     except ValueError as error:
         return f"It is not JSON: {error}."
     # With an empty registry, a `$ref` fetches nothing from the network.

@@ -16,7 +16,6 @@ _FINISHES: dict[str, Finish] = {
     "max_tokens": "cut",
     "model_context_window_exceeded": "too_long",
     "refusal": "refused",
-    "schema_enforcement_failed": "interrupted",
 }
 
 

@@ -29,7 +29,7 @@ class ModelSettings(Record):
     @field_validator("api_key_env")
     @classmethod
     def _is_a_name(cls, name: str | None) -> str | None:
-        if name is not None and not re.fullmatch(r"[A-Za-z_]\w*", name):
+        if name is not None and (not re.fullmatch(r"[A-Za-z_]\w*", name) or re.search(r"[^\W_]{24}", name)):
             raise ValueError("give the name of an environment variable, not the key itself")
         return name
 
@@ -66,12 +66,12 @@ class Endpoint:
 def resolve(settings: ModelSettings) -> Endpoint:
     prefix, model = _split(settings)
     provider = PROVIDERS[prefix]
-    from_variable = _url_from_variable(provider)
-    base_url = settings.base_url or from_variable or provider.base_url
+    from_variables = _urls_from_variables(provider)
+    base_url = settings.base_url or next(iter(from_variables), provider.base_url)
     if base_url is None:
         raise InputError(f"{settings.model} needs an address: set {provider.url_variables[0]}, or give `base_url`.")
     hosted = _is_own_host(provider, base_url)
-    trusted = hosted or (from_variable is not None and _origin(base_url) == _origin(from_variable))
+    trusted = hosted or _origin(base_url) in map(_origin, from_variables)
     variable = settings.api_key_env or (provider.key_variable if trusted else None)
     key = os.environ.get(variable, "").strip() if variable else None
     if variable and not key and (hosted or settings.api_key_env):
@@ -93,21 +93,22 @@ def _split(settings: ModelSettings) -> tuple[str, str]:
     if prefix in PROVIDERS and model:
         return prefix, model
     # Any other name is taken as it is by a server of the user's choosing.
-    if settings.base_url or _url_from_variable(PROVIDERS["openai"]) or re.match(r"gpt-[^/]+$|o\d[^/]*$", name):
+    if settings.base_url or _urls_from_variables(PROVIDERS["openai"]) or re.match(r"gpt-[^/]+$|o\d[^/]*$", name):
         return "openai", name
     raise InputError(
         f"The model '{name}' names no provider. Start it with one of {'/, '.join(PROVIDERS)}/, or give `base_url`."
     )
 
 
-def _url_from_variable(provider: Provider) -> str | None:
+def _urls_from_variables(provider: Provider) -> list[str]:
+    urls = []
     for variable in provider.url_variables:
         if url := os.environ.get(variable, "").strip():
             try:
-                return checked_url(url)
+                urls.append(checked_url(url))
             except ValueError as error:
                 raise InputError(f"{variable} is not a URL: {error}.") from None
-    return None
+    return urls
 
 
 def _is_own_host(provider: Provider, url: str) -> bool:
@@ -127,4 +128,6 @@ def _normal(url: str, prefix: str) -> str:
         path = path.removesuffix("/v1")
     elif prefix == "azure" and not path:
         path = "/openai/v1"
+    elif prefix in ("ollama", "vllm", "llamacpp") and not path:
+        path = "/v1"
     return parts._replace(path=path).geturl()

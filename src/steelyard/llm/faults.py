@@ -22,6 +22,10 @@ class Filtered(Fault):
 class TooLong(Fault):
     """The prompt does not fit the model's context."""
 
+    def __init__(self, reason: str, complaint: str = "") -> None:
+        super().__init__(reason)
+        self.complaint = complaint
+
 
 class Rejected(Fault):
     """The server did not accept the request's form."""
@@ -49,6 +53,8 @@ _BAD_KEY = re.compile(r"api.key.(is )?(not valid|invalid)|(invalid|incorrect).ap
 _NO_MODEL = re.compile(
     r"model.not.(found|exist)|(invalid|unknown|not a valid).model|model .{0,80}(not found|does not exist)"
 )
+# Some servers quote the request, and the judged text must not be read as their complaint.
+_ECHO = re.compile(r"""(["'])(flagged_input|content)\1: (["'])(\\.|(?!\3)[^\\])*\3""")
 _ZHIPU = {"1113": "insufficient_balance", "1301": "content_filter", "1261": "context_length", "1211": "model_not_found"}
 
 
@@ -70,8 +76,8 @@ def classify(endpoint: Endpoint, response: Response, body: Any) -> Exception:
     details = error if isinstance(error, dict) else {}
     status, code = response.status, details.get("code")
     if status == 200:
-        status = code if isinstance(code, int) and 400 <= code < 600 else 500
-    complaint = as_text(error)[:4000].casefold()
+        status = int(str(code)) if re.fullmatch(r"[45]\d\d", str(code)) else 500
+    complaint = _ECHO.sub("", as_text(error))[:4000].casefold()
     if code is not None:
         complaint += f" {_ZHIPU.get(str(code), '')}"
     message = as_text(details.get("message") or error)
@@ -80,23 +86,29 @@ def classify(endpoint: Endpoint, response: Response, body: Any) -> Exception:
     said = f"HTTP {status}: {shorten(message, 300).rstrip('.') or 'no message'}"
     who = endpoint.label
 
-    throttled = status == 429 and (endpoint.prefix == "dashscope" or "dashscope" in host_of(endpoint.base_url))
+    dashscope = endpoint.prefix == "dashscope" or "dashscope" in host_of(endpoint.base_url)
+    throttled = status == 429 and (dashscope or code in ("rate_limit_exceeded", "slow_down"))
     if status == 402 or (_NO_MONEY.search(complaint) and not throttled):
         return Pending(f"{who} has no quota or credit left ({said}). Add credit, or raise the limit", halt=True)
     if _FILTER.search(complaint) or (status == 403 and (endpoint.prefix == "openrouter" or "moderation" in complaint)):
         return Filtered(f"The provider's content filter refused the request ({said}).")
     if status in (401, 403) or _BAD_KEY.search(complaint):
         return Pending(f"{who} refused the key ({said}). {endpoint.key_advice.rstrip('.')}", halt=True)
+    if status == 407:
+        return Pending(f"The proxy for {who} wants a login ({said}). Put it in the proxy's URL", halt=True)
     if status == 413 or _TOO_LONG.search(complaint):
-        return TooLong(f"The request is too long for {endpoint.name} ({said}). Use a model with a larger context.")
+        return TooLong(
+            f"The request is too long for {endpoint.name} ({said}). Use a model with a larger context.", complaint
+        )
     if "no endpoints found that" in complaint:
         return Rejected(f"{who} has no route for the request ({said}).", "")
-    if status in (404, 405) or status < 400 or (status < 500 and _NO_MODEL.search(complaint)):
+    if status in (404, 405, 410) or status < 400 or (status < 500 and _NO_MODEL.search(complaint)):
         return Pending(f"{who} was not found ({said}). Check the model's name and `base_url`", halt=True)
     retry = response.headers.get("x-should-retry")
     if retry == "false" and status not in (400, 422):
         return Pending(f"{who} failed, and asks not to be tried again ({said})")
-    if status in (429, 529) or (status == 503 and ("overloaded" in complaint or response.retry_after() is not None)):
+    asks_to_wait = "overloaded" in complaint or "loading model" in complaint or response.retry_after() is not None
+    if status in (429, 529) or (status == 503 and asks_to_wait):
         return Busy(f"{who} is rate limited or overloaded ({said})", response.retry_after())
     if status >= 500 or status in (408, 409) or retry == "true":
         return Glitch(f"{who} keeps failing ({said})")

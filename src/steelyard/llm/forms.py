@@ -9,6 +9,7 @@ from steelyard.llm.wire import Form
 
 _NEXT: dict[Structure, Structure] = {"json_schema": "json_object", "json_object": "text"}
 _STRUCTURE = re.compile(r"response.format|json.(schema|object|mode)|output_config|schema|grammar|structured")
+_ROOM = re.compile(r"max_(completion_|output_)?tokens|in the completion|output tokens")
 # These have no mode that takes a temperature. Other models are sent one until they refuse it.
 _NO_TEMPERATURE = re.compile(r"o\d|gpt-[\d.]+-(astra|sol)")
 
@@ -18,6 +19,11 @@ def first_form(endpoint: Endpoint, structure: Structure | None, temperature: flo
     return Form(
         structure or endpoint.provider.structure, None if refuses else temperature, endpoint.provider.limit_field
     )
+
+
+def blames_room(complaint: str) -> bool:
+    """Whether the complaint names the room that was asked for the reply."""
+    return bool(_ROOM.search(complaint))
 
 
 def without_named(form: Form, complaint: str, first: Form) -> Form | None:

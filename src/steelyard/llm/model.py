@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 
 from pydantic_core import to_json
 
-from steelyard.llm import anthropic, faults, forms, openai
+from steelyard.llm import anthropic, faults, forms, ollama, openai
 from steelyard.llm.endpoint import ModelSettings, resolve
 from steelyard.llm.faults import Fault, Filtered, Rejected, TooLong, Unreadable
 from steelyard.llm.prices import Prices
@@ -29,6 +29,7 @@ Timer = Callable[[], AbstractAsyncContextManager[object]]
 BAD_REPLIES = 5
 FIRST_ROOM = 4096
 MOST_ROOM = 32_768
+HEAD_START_SECONDS = 1
 _WIRES: dict[str, Wire] = {"openai": openai, "anthropic": anthropic}
 
 
@@ -46,6 +47,8 @@ class _Job(Generic[T]):
     trial: Form | None = None
     """A form that is tried for this request alone, and kept for all if it works."""
     sent: Form | None = None
+    shared: Form | None = None
+    """The form that all requests had when this one was last sent."""
     timed_out: bool = False
 
 
@@ -74,6 +77,7 @@ class Model:
             **({"structure": structure} if structure else {}),
         }
         runtime.secrets.add(settings.api_key_env or "key", endpoint.key or "")
+        runtime.secrets.add_from_url(endpoint.base_url)
         self._settings, self._runtime, self._timeout = settings, runtime, timeout
         self._fingerprint = digest(self.identity)
         self._url = endpoint.url(self.wire.PATH)
@@ -81,7 +85,8 @@ class Model:
         self._limiter = Limiter(self.concurrency, settings.patience)
         self._prices = Prices(settings.price, endpoint.provider.price_list, endpoint.model)
         self._form = self._first_form = forms.first_form(endpoint, structure, temperature)
-        self._room = settings.max_tokens or FIRST_ROOM
+        self._room = self._first_room = settings.max_tokens or FIRST_ROOM
+        self._most_room = max(MOST_ROOM, self._room)
         self._replies = self._cuts = 0
         self._slowest = 0.0
         self._probed: asyncio.Event | None = None
@@ -101,7 +106,8 @@ class Model:
                 try:
                     return await self._complete(job)
                 except _Cut:
-                    self._give_room(job)
+                    if not self._give_room(job):
+                        raise
                 except Unreadable as fault:
                     # At temperature 0 the same words would only bring the same reply.
                     job.request = _with_reminder(request, str(fault))
@@ -115,7 +121,7 @@ class Model:
         # The first request goes ahead of the rest, so that a bad key or a refused parameter is learned once.
         if self._probed is None:
             self._probed = asyncio.Event()
-            asyncio.get_running_loop().call_later(1, self._probed.set)
+            asyncio.get_running_loop().call_later(HEAD_START_SECONDS, self._probed.set)
         else:
             await self._probed.wait()
         try:
@@ -123,7 +129,12 @@ class Model:
                 try:
                     result = await self._limiter.run(lambda: self._attempt(job))
                 except Rejected as rejected:
-                    self._next_form(job, rejected)
+                    if not self._take_room(job, rejected):
+                        self._next_form(job, rejected)
+                    continue
+                except TooLong as too_long:
+                    if not self._take_room(job, too_long):
+                        raise
                     continue
                 if isinstance(result, Fault):
                     raise result
@@ -153,7 +164,7 @@ class Model:
         return result
 
     async def _send(self, job: _Job[T]) -> Reply:
-        job.sent = job.trial or self._form
+        job.sent, job.shared = job.trial or self._form, self._form
         fields = self.wire.body(self.endpoint, job.request, job.sent, job.room) | self._settings.parameters
         payload = to_json({name: value for name, value in fields.items() if value is not None})
         # Once the usual time is known, a request that hangs is sent again long before the full timeout.
@@ -171,13 +182,15 @@ class Model:
             ) from None
         body = loads_or_none(response.text)
         if response.status != 200 or faults.error_in(body):
-            raise faults.classify(self.endpoint, response, body)
+            # Hidden first, since a key that a message cuts in two is no longer found.
+            response.text = self._runtime.secrets.hide(response.text)
+            raise faults.classify(self.endpoint, response, loads_or_none(response.text))
         try:
             reply = self.wire.reply(body)
         except (LookupError, TypeError, AttributeError, ValueError):
             raise Glitch(
                 f"{self.endpoint.label} does not answer as a chat API does "
-                f"('{shorten(response.text, 80)}'); check `base_url`"
+                f"('{shorten(self._runtime.secrets.hide(response.text), 80)}'); check `base_url`"
             ) from None
         self._slowest = max(self._slowest, monotonic() - started)
         reply.cost_usd = self._prices.cost(reply.tokens)
@@ -192,32 +205,50 @@ class Model:
                 "Use a model with a larger one; for Ollama, raise OLLAMA_CONTEXT_LENGTH."
             )
         if reply.finish == "cut":
-            raise _Cut(f"The reply was cut off by the token limit ({job.room}). Raise the judge's `max_tokens`.")
+            limit = job.room if job.room and job.sent and job.sent.limit_field else "the server's own"
+            raise _Cut(f"The reply was cut off by the token limit ({limit}). Raise the judge's `max_tokens`.")
         if reply.finish != "done":
             raise Unreadable(f"The reply ended with the finish reason '{reply.finish_reason}', so it may not be whole.")
         return reply.text
 
     def _prompt_was_cut(self, reply: Reply, request: Request) -> bool:
-        """Ollama cuts a long prompt without a word. Only its token count gives that away."""
-        if reply.tokens is None or not (self.endpoint.prefix == "ollama" or ":11434" in self._url):
+        if reply.tokens is None or not ollama.serves(self.endpoint):
             return False
-        estimate = len((request.system + _prompt(request)).encode()) / 4
-        return estimate > 2000 and reply.tokens.input < 0.55 * estimate
+        return ollama.was_cut(request.system + _prompt(request), reply.tokens.input)
 
-    def _give_room(self, job: _Job[T]) -> None:
-        room = job.room or FIRST_ROOM
-        job.room = max(room, min(room * 4, MOST_ROOM))
+    def _give_room(self, job: _Job[T]) -> bool:
+        """False where there is no more, so that another try would pay for the same cut."""
+        if job.room is None or job.room >= self._most_room:
+            return False
+        job.room = min(job.room * 4, self._most_room)
         self._cuts += 1
         # A model that mostly needs more starts with more, or every case would be paid for twice.
         if self._cuts >= 3 and self._cuts * 3 > self._replies:
-            self._room = max(self._room, min(job.room, (self._settings.max_tokens or FIRST_ROOM) * 4))
+            self._room = max(self._room, min(job.room, self._first_room * 4))
+        return True
+
+    def _take_room(self, job: _Job[T], fault: Rejected | TooLong) -> bool:
+        """Ask for less room, if that is what the server refused. An agent's room is one of its settings."""
+        if job.role == "agent" or job.room is None or not forms.blames_room(fault.complaint):
+            return False
+        if isinstance(fault, TooLong):
+            # The prompt alone may fit, and with no limit the server gives what is left.
+            job.room = None
+        elif job.room > self._first_room:
+            self._most_room = job.room = max(min(job.room // 2, self._most_room), self._first_room)
+            self._room = min(self._room, job.room)
+        else:
+            return False
+        return True
 
     def _next_form(self, job: _Job[T], rejected: Rejected) -> None:
         assert job.sent
-        if not job.trial and job.sent != self._form:
-            return
-        if named := forms.without_named(job.sent, rejected.complaint, self._first_form):
-            if job.trial:
+        if job.shared != self._form:
+            # Another request has found a better form meanwhile.
+            job.trial = None
+        elif named := forms.without_named(job.sent, rejected.complaint, self._first_form):
+            # A form that has worked is given up only for one that does better on this request.
+            if job.trial or self._replies:
                 job.trial = named
             else:
                 self._learn(named)

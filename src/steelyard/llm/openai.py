@@ -74,10 +74,11 @@ def tool_results(results: list[Message]) -> list[Message]:
 def _tokens(usage: Any) -> Tokens | None:
     if not isinstance(usage, dict) or usage.get("prompt_tokens") is None:
         return None
-    details = usage.get("prompt_tokens_details")
+    details, read = usage.get("prompt_tokens_details"), number(usage, "prompt_tokens")
     return Tokens(
-        number(usage, "prompt_tokens"),
-        number(usage, "completion_tokens"),
+        read,
+        # Some servers count the thinking, which is billed, in the total alone.
+        max(number(usage, "completion_tokens"), number(usage, "total_tokens") - read),
         number(details, "cached_tokens") or number(usage, "prompt_cache_hit_tokens"),
         number(details, "cache_write_tokens"),
     )

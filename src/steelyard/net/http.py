@@ -1,8 +1,10 @@
 """One HTTP client for every service."""
 
 import ipaddress
+import math
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 from urllib.parse import urlsplit
@@ -34,13 +36,13 @@ class Response:
         """The seconds that the server asks us to wait."""
         from email.utils import parsedate_to_datetime
 
-        try:
-            if "retry-after-ms" in self.headers:
-                return float(self.headers["retry-after-ms"]) / 1000
-            given = self.headers["retry-after"]
-            return parsedate_to_datetime(given).timestamp() - time.time() if ":" in given else float(given)
-        except (KeyError, ValueError):
-            return None
+        for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+            with suppress(KeyError, ValueError):
+                given = self.headers[name]
+                wait = parsedate_to_datetime(given).timestamp() - time.time() if ":" in given else float(given) * unit
+                if math.isfinite(wait):
+                    return wait
+        return None
 
 
 class Http:
@@ -87,7 +89,10 @@ async def _read(response: "aiohttp.ClientResponse") -> str:
         # Some servers keep a finished stream open.
         if body[-20:].rstrip().endswith((b"\ndata: [DONE]", b"\ndata:[DONE]")):
             break
-    return body.decode(response.get_encoding() if response.charset else "utf-8-sig", "replace")
+    try:
+        return body.decode(response.charset or "utf-8", "replace").removeprefix("\ufeff")
+    except LookupError:
+        return body.decode("utf-8-sig", "replace")
 
 
 def _proxy(url: str) -> str | None:

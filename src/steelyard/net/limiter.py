@@ -11,6 +11,7 @@ from steelyard.errors import Pending
 T = TypeVar("T")
 
 TRIES = 6
+BACK_OFF_SECONDS = 0.1
 _GIVEN_UP_IN_A_ROW = 4
 
 
@@ -67,18 +68,18 @@ class Limiter:
                     self._successes += 1
                     self._given_up, self._busy_since = 0, None
                     return result
-            await asyncio.sleep(0.1 * 2**tries * random.uniform(0.5, 1))
+            await asyncio.sleep(BACK_OFF_SECONDS * 2**tries * random.uniform(0.5, 1))
 
     def _hold(self, busy: Busy) -> None:
         now = monotonic()
         if self._busy_since is None:
             self._busy_since = now
         waited = now - self._busy_since
-        # With no word from the server, each wait is half as long as all those before it.
-        wait = max(busy.seconds, 0.02) if busy.seconds is not None else min(max(waited / 2, 0.5), 15)
+        # Each wait is at least half as long as all those before it, since a server may keep saying "now".
+        wait = max(5 * BACK_OFF_SECONDS if busy.seconds is None else busy.seconds, min(waited / 2, 15), 0.02)
         if waited > self._patience:
             self._halt = f"{busy} (still so after {waited:.0f} s)"
-        elif wait > self._patience:
+        elif (busy.seconds or 0) > self._patience:
             self._halt = f"{busy} (it asks for a wait of {wait:.0f} s)"
         self._open_at = max(self._open_at, now + wait) if not self._halt else now
 
