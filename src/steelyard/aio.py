@@ -1,14 +1,22 @@
 """The async form of the Python interface: `await steelyard.aio.run("eval.yaml")`."""
 
-from steelyard.api import reading
+import steelyard
 from steelyard.api.bridges import threaded
-from steelyard.api.running import demo, rejudge, run
 
-__all__ = ["compare", "data_frame", "demo", "export", "list_runs", "rejudge", "run", "show", "summary"]
+demo = steelyard.demo.awaitable
+demo_report = steelyard.demo_report.awaitable
+fact = steelyard.fact.awaitable
+rejudge = steelyard.rejudge.awaitable
+reports = steelyard.reports.awaitable
+run = steelyard.run.awaitable
+score = steelyard.score.awaitable
+verify = steelyard.verify.awaitable
 
-compare = threaded(reading.compare)
-data_frame = threaded(reading.data_frame)
-export = threaded(reading.export)
-list_runs = threaded(reading.list_runs)
-show = threaded(reading.show)
-summary = threaded(reading.summary)
+citations = threaded(steelyard.citations)
+compare = threaded(steelyard.compare)
+data_frame = threaded(steelyard.data_frame)
+diagnose = threaded(steelyard.diagnose)
+export = threaded(steelyard.export)
+list_runs = threaded(steelyard.list_runs)
+show = threaded(steelyard.show)
+summary = threaded(steelyard.summary)

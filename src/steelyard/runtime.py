@@ -8,6 +8,7 @@ from pathlib import Path
 
 from steelyard.net.http import Http
 from steelyard.store.journal import Journal
+from steelyard.store.store import Store
 from steelyard.text.secrets import Secrets
 
 
@@ -15,10 +16,17 @@ from steelyard.text.secrets import Secrets
 class Runtime:
     folder: Path
     """What the eval file's paths are relative to."""
-    journal: Journal
-    secrets: Secrets
+    store: Store
     note: Callable[[str], None]
     cleanup: AsyncExitStack = field(default_factory=AsyncExitStack)
+
+    @property
+    def secrets(self) -> Secrets:
+        return self.store.secrets
+
+    @cached_property
+    def journal(self) -> Journal:
+        return Journal(self.store)
 
     @cached_property
     def http(self) -> Http:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from contextvars import copy_context
-from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from functools import update_wrapper, wraps
+from typing import Any, Generic, ParamSpec, TypeVar
 
 from steelyard.processes.functions import in_thread
 
@@ -17,13 +17,19 @@ T = TypeVar("T")
 _SECONDS_TO_STOP = 1.2
 
 
-def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
-    """Runs on a loop and a thread of its own, so it works where a loop is already running, as in a notebook."""
+class blocking(Generic[P, T]):
+    """Makes an async function blocking, and keeps its async form as `awaitable`.
 
-    @wraps(function)
-    def call(*arguments: P.args, **keywords: P.kwargs) -> T:
+    It runs on a loop and a thread of its own, so it works where a loop is already running, as in a notebook.
+    """
+
+    def __init__(self, function: Callable[P, Coroutine[Any, Any, T]]) -> None:
+        update_wrapper(self, function)
+        self.awaitable = function
+
+    def __call__(self, *arguments: P.args, **keywords: P.kwargs) -> T:
         loop = asyncio.new_event_loop()
-        task = loop.create_task(function(*arguments, **keywords))
+        task = loop.create_task(self.awaitable(*arguments, **keywords))
         ended: Future[None] = Future()
 
         def drive() -> None:
@@ -44,8 +50,6 @@ def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
             wait([ended], _SECONDS_TO_STOP)
             raise
         return task.result()
-
-    return call
 
 
 def threaded(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:

@@ -1,6 +1,5 @@
 """What can be learned from stored runs. A run is given by its name, its id or its summary."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +12,7 @@ from steelyard.analysis.summary import summarise
 from steelyard.errors import InputError
 from steelyard.files.cells import spread
 from steelyard.files.environment import load_environment
+from steelyard.files.written import PathLike, replacing
 from steelyard.nouns.run import Run
 from steelyard.present import export as exporting
 from steelyard.present.markdown import comparison_document
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     import pandas
 
 RunRef = str | RunSummary
-PathLike = str | os.PathLike[str]
 
 
 def open_store() -> Store:
@@ -60,7 +59,7 @@ def compare(baseline: RunRef, candidate: RunRef, out: PathLike | None = None) ->
         comparison.refuse_unlike(first, second)
         [result] = comparison.compare(Scoresheet(store, first), [Scoresheet(store, second)])
     if out is not None:
-        with exporting.replacing(Path(out)) as draft:
+        with replacing(Path(out)) as draft:
             draft.write_text(comparison_document(result), encoding="utf-8")
     return result
 

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from steelyard.cli import reading, running
+from steelyard.cli import reading, reports, running
 
 app = typer.Typer(
     help="Run AI agents on a suite, judge their answers, and say which version is better.",
@@ -19,16 +19,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (
-    running.demo,
-    running.init,
-    running.run,
-    running.rejudge,
-    reading.compare,
-    reading.runs,
-    reading.show,
-    reading.export,
-):
+COMMANDS = (
+    *(running.demo, running.init, running.run, running.rejudge),
+    *(reading.compare, reading.runs, reading.show, reading.export),
+    *(reports.reports, reports.diagnose, reports.citations, reports.verify, reports.score, reports.fact),
+)
+for command in COMMANDS:
     app.command()(command)
 
 

@@ -3,13 +3,20 @@
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeVar
 
 import typer
 
+import steelyard
 from steelyard.errors import InputError
+from steelyard.text.phrases import quoted_argument
+
+if TYPE_CHECKING:
+    from steelyard.present.screen import Screen
+
+T = TypeVar("T")
 
 BAD_INPUT, INCOMPLETE, INTERRUPTED = 2, 3, 130
 
@@ -21,6 +28,72 @@ def print_json(value: Any) -> None:
 
     is_utf8 = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
     print(json.dumps(to_jsonable_python(value), ensure_ascii=not is_utf8, indent=2 if sys.stdout.isatty() else None))
+
+
+def emit(result: T, as_json: bool, shown: str | Callable[["Screen", T], None]) -> None:
+    """Print a result as JSON, or else a line about it, or else what a function draws of it."""
+    if as_json:
+        print_json(result)
+        return
+    from steelyard.present.screen import Screen
+
+    if isinstance(shown, str):
+        Screen().line(shown)
+    else:
+        shown(Screen(), result)
+
+
+def evaluate(job: Callable[..., "steelyard.Evaluation"], *arguments: Any, as_json: bool, **options: Any) -> None:
+    """Make runs, and show them."""
+    # Without --resume, a command goes on when it is given again, since the replies that it got are in the cache.
+    again = command_line("--resume") if options.get("resume") is False else command_line()
+    with watched(as_json, again) as listeners:
+        evaluation = job(*arguments, **options, **listeners)
+    with reported(as_json):
+        emit(evaluation, as_json, lambda screen, _: _show(screen, evaluation, again))
+    for note in dict.fromkeys(note for run in evaluation.runs for note in run.notes) if as_json else ():
+        listeners["on_note"](note)
+    if not evaluation.complete:
+        raise typer.Exit(INCOMPLETE)
+
+
+def _show(screen: "Screen", evaluation: "steelyard.Evaluation", again: str) -> None:
+    if isinstance(evaluation, steelyard.ReportEvaluation):
+        from steelyard.present.diagnosis import show_reports
+
+        show_reports(screen, evaluation, again)
+    else:
+        from steelyard.present.terminal import show_evaluation
+
+        show_evaluation(screen, evaluation, again)
+
+
+def command_line(*more: str) -> str:
+    return " ".join(["steelyard", *map(quoted_argument, sys.argv[1:]), *more])
+
+
+@contextmanager
+def watched(as_json: bool, again: str | None = None) -> Iterator[dict[str, Any]]:
+    """For long work. Gives the options by which it shows notes and progress, and says how to go on after Ctrl-C."""
+    from steelyard.present.progress import ProgressDisplay
+
+    display = ProgressDisplay()
+    with reported(as_json):
+        try:
+            with display:
+                yield {"on_note": display.note, "on_progress": display.update}
+        except KeyboardInterrupt:
+            display.note(f"Interrupted. What was finished is kept. To go on: {again or command_line()}")
+            if as_json:
+                print_json({"runs": _summaries(display.latest.run_ids if display.latest else []), "comparisons": []})
+            raise
+
+
+def _summaries(run_ids: list[str]) -> list["steelyard.RunSummary"]:
+    try:
+        return [steelyard.summary(run_id) for run_id in run_ids]
+    except InputError:  # `score` has a store of its own
+        return []
 
 
 @contextmanager

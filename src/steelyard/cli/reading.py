@@ -1,33 +1,27 @@
 """The commands that read stored runs."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 import steelyard
-from steelyard.cli.output import AsJson, print_json, reported
-
-_RUN_HELP = "A run's id, or a version's name for its latest run on a whole suite."
-RunName = Annotated[str, Argument(metavar="RUN", help=_RUN_HELP)]
+from steelyard.cli.options import RUN_HELP, RunName
+from steelyard.cli.output import AsJson, emit, reported
 
 
 def compare(
-    baseline: Annotated[str, Argument(help=_RUN_HELP)],
+    baseline: Annotated[str, Argument(help=RUN_HELP)],
     candidate: Annotated[str, Argument(help="The run to set against it.")],
     out: Annotated[Path | None, Option(metavar="FILE.md", help="Also write the comparison as Markdown.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Say whether the candidate is better than the baseline, and what changed."""
-    from steelyard.present.screen import Screen
     from steelyard.present.terminal import show_comparison
 
     with reported(as_json):
-        comparison = steelyard.compare(baseline, candidate, out)
-        if as_json:
-            print_json(comparison)
-        else:
-            show_comparison(Screen(), comparison)
+        emit(steelyard.compare(baseline, candidate, out), as_json, show_comparison)
 
 
 def runs(
@@ -36,15 +30,12 @@ def runs(
     as_json: AsJson = False,
 ) -> None:
     """List runs, the latest first."""
-    from steelyard.present.screen import Screen
     from steelyard.present.terminal import show_runs
 
     with reported(as_json):
-        found = steelyard.list_runs(name, limit)
-        if as_json:
-            print_json({"runs": found})
-        else:
-            show_runs(Screen(), found)
+        emit(
+            {"runs": steelyard.list_runs(name, limit)}, as_json, lambda screen, found: show_runs(screen, found["runs"])
+        )
 
 
 def show(
@@ -55,17 +46,13 @@ def show(
 ) -> None:
     """Show a run, or one case with its trace, the judge's prompt and its raw reply."""
     from steelyard.present.case_view import show_case
-    from steelyard.present.screen import Screen
-    from steelyard.present.terminal import show_evaluation
+    from steelyard.present.terminal import show_run
 
     with reported(as_json):
-        found = steelyard.summary(run) if case is None else steelyard.show(run, case)
-        if as_json:
-            print_json(found)
-        elif isinstance(found, steelyard.RunSummary):
-            show_evaluation(Screen(), steelyard.Evaluation(runs=[found], comparisons=[]))
+        if case is None:
+            emit(steelyard.summary(run), as_json, show_run)
         else:
-            show_case(Screen(), found, full=full)
+            emit(steelyard.show(run, case), as_json, partial(show_case, full=full))
 
 
 def export(
@@ -76,7 +63,4 @@ def export(
     """Write a row for each case of a run. The file reads back as a suite."""
     with reported(as_json):
         steelyard.export(run, out)
-    if as_json:
-        print_json({"out": out})
-    else:
-        print(f"Wrote {out}.")
+    emit({"out": out}, as_json, f"Wrote {out}.")

@@ -1,49 +1,36 @@
 """The commands that make runs."""
 
-import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
 import steelyard
-from steelyard.cli.output import INCOMPLETE, AsJson, print_json, reported
+from steelyard.cli.options import BaseUrl, EvalPath, KeyVariable, Model, RubricName, RunName
+from steelyard.cli.output import AsJson, emit, evaluate, reported
 from steelyard.text.phrases import quoted_argument
 
-EvalPath = Annotated[Path, Argument(metavar="EVAL", help="An eval file, or a suite of recorded answers.")]
-Model = Annotated[str | None, Option(help="The judge, such as openai/gpt-6.1-terra, ollama/qwen3 or embedded.")]
-BaseUrl = Annotated[str | None, Option(metavar="URL", help="Where the judge's server is.")]
-KeyVariable = Annotated[
-    str | None, Option(metavar="NAME", help="The environment variable that holds that server's key.")
-]
-RubricName = Annotated[
-    str | None, Option(metavar="NAME", help="A built-in rubric or a path, in place of the eval file's.")
-]
 Resume = Annotated[bool, Option("--resume", help="Do only what the last run of this eval left undone.")]
 
 
 def demo(
+    report: Annotated[bool, Option("--report", help="Diagnose a research report with planted faults instead.")] = False,
     model: Model = None,
     base_url: BaseUrl = None,
     api_key_env: KeyVariable = None,
-    resume: Resume = False,
     as_json: AsJson = False,
 ) -> None:
     """Compare two versions of a small support agent. Free, unless --model is given."""
-    _evaluate(steelyard.demo, as_json, model=model, base_url=base_url, api_key_env=api_key_env, resume=resume)
+    job = steelyard.demo_report if report else steelyard.demo
+    evaluate(job, as_json=as_json, model=model, base_url=base_url, api_key_env=api_key_env)
 
 
 def init(folder: Annotated[Path, Argument(help="Where to write it.")] = Path(), as_json: AsJson = False) -> None:
     """Write a starter project: an eval file, a suite and an agent."""
     with reported(as_json):
         written = steelyard.init(folder)
-    if as_json:
-        print_json({"files": written})
-    else:
-        print(f"Wrote {', '.join(map(str, written))}.")
-        print(f"\nNext\n  steelyard run {quoted_argument(str(folder / 'eval.yaml'))}")
+    run_it = f"steelyard run {quoted_argument(str(folder / 'eval.yaml'))}"
+    emit({"files": written}, as_json, f"Wrote {', '.join(map(str, written))}.\n\nNext\n  {run_it}")
 
 
 def run(
@@ -70,11 +57,11 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run each version on the suite, judge it, and compare it with the first."""
-    _evaluate(steelyard.run, **locals())
+    evaluate(steelyard.run, **locals())
 
 
 def rejudge(
-    run: Annotated[str, Argument(metavar="RUN", help="A run's name or id.")],
+    run: RunName,
     eval: EvalPath,
     model: Model = None,
     base_url: BaseUrl = None,
@@ -83,33 +70,4 @@ def rejudge(
     as_json: AsJson = False,
 ) -> None:
     """Judge a run's stored answers again, with this eval file's rubric and judge."""
-    _evaluate(steelyard.rejudge, **locals())
-
-
-def _evaluate(job: Callable[..., "steelyard.Evaluation"], as_json: bool, **options: Any) -> None:
-    from steelyard.present.progress import ProgressDisplay
-    from steelyard.present.screen import Screen
-    from steelyard.present.terminal import show_evaluation
-
-    # A rejudge goes on where it was when it is given again, since the replies that it got are in the cache.
-    flags = ["--resume"] if options.get("resume") is False else []
-    again = " ".join(["steelyard", *map(quoted_argument, sys.argv[1:]), *flags])
-    display = ProgressDisplay()
-    with reported(as_json):
-        try:
-            with display:
-                evaluation = job(**options, on_note=display.note, on_progress=display.update)
-        except KeyboardInterrupt:
-            display.note(f"Interrupted. What was finished is kept. To go on: {again}")
-            if as_json:
-                run_ids = display.latest.run_ids if display.latest else []
-                print_json({"runs": [steelyard.summary(run_id) for run_id in run_ids], "comparisons": []})
-            raise
-        if as_json:
-            print_json(evaluation)
-            for note in dict.fromkeys(note for summary in evaluation.runs for note in summary.notes):
-                display.note(note)
-        else:
-            show_evaluation(Screen(), evaluation, again)
-    if not evaluation.complete:
-        raise typer.Exit(INCOMPLETE)
+    evaluate(steelyard.rejudge, **locals())

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from steelyard.agents.agent import AgentSettings
 from steelyard.agents.kinds import agent_settings
@@ -18,7 +18,9 @@ from steelyard.files.validation import validate
 from steelyard.files.yamlfile import read_yaml
 from steelyard.judges.judge import JudgeSettings
 from steelyard.judges.kinds import judge_settings
+from steelyard.judges.report.settings import ReportSettings
 from steelyard.nouns.check import Checks
+from steelyard.nouns.findings import CITATIONS, REPETITION
 from steelyard.nouns.record import Record, Text
 from steelyard.nouns.rubric import OVERALL, Rubric
 from steelyard.text.phrases import quoted_argument
@@ -26,6 +28,10 @@ from steelyard.text.secrets import public_url
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 _ONLY_SUITES = (".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx")
+
+
+def _switched(settings: Any) -> Any:
+    return {} if settings is True else None if settings is False else settings
 
 
 class EvalFile(Record):
@@ -36,6 +42,7 @@ class EvalFile(Record):
     rubric: Any = None
     checks: Checks = Field(default_factory=dict)
     judge: Any = None
+    report: Annotated[ReportSettings | None, BeforeValidator(_switched)] = None
     concurrency: int | None = Field(None, ge=1, le=4096)
     max_judge_failures: float = Field(0, ge=0, le=1)
 
@@ -79,7 +86,11 @@ class Eval:
                 f"{self.place}: there is nothing to score. Add `checks`, or a `rubric` "
                 f"(a path, or one of: {', '.join(built_in_rubrics())})."
             )
-        if shared := checks & {OVERALL, *(self.rubric.dimensions if self.rubric else ())}:
+        if shared := checks & {
+            OVERALL,
+            *((REPETITION, CITATIONS) if self.file.report else ()),
+            *(self.rubric.dimensions if self.rubric else ()),
+        }:
             raise InputError(
                 f"{self.place}: '{min(shared)}' names both a check and a score of the rubric. Rename the check."
             )
@@ -95,7 +106,10 @@ def read_eval(source: Source, options: JudgeOptions) -> Eval:
     if options.get("rubric"):
         rubric = read_rubric(options["rubric"], Path(), "--rubric")
     else:
-        rubric = None if file.rubric is None else read_rubric(file.rubric, folder, f"{place}, rubric")
+        given = file.rubric or ("report" if file.report else None)
+        rubric = None if given is None else read_rubric(given, folder, f"{place}, rubric")
+    if rubric and file.report:
+        rubric = file.report.quality(rubric)
     judge = _judge(file, options, f"{place}, judge")
     flags = "".join(
         f" --{name.replace('_', '-')} {quoted_argument(public_url(str(value)) if name == 'base_url' else str(value))}"

@@ -1,15 +1,15 @@
 """The engine's two jobs: run an eval, and judge stored answers again. Each returns its runs."""
 
-import asyncio
 import sys
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, closing
+from pathlib import Path
 
 from steelyard.engine import plan
 from steelyard.engine.evalfile import Eval, EvalFile
 from steelyard.engine.options import JudgeOptions, Progress, RunOptions
 from steelyard.engine.scorer import Scorer
-from steelyard.engine.work import Answerer, work
+from steelyard.engine.work import Answerer, together, work
 from steelyard.errors import InputError
 from steelyard.files.columns import normal
 from steelyard.files.suite import Suite, note_checks
@@ -18,7 +18,6 @@ from steelyard.nouns.check import Check
 from steelyard.nouns.run import Run, Selection
 from steelyard.processes.functions import in_thread
 from steelyard.runtime import Runtime
-from steelyard.store.journal import Journal
 from steelyard.store.store import Store
 from steelyard.text.phrases import count
 
@@ -39,7 +38,7 @@ async def run(eval: Eval, suite: Suite, store: Store, options: RunOptions) -> li
     sources = plan.versions(eval, suite, [wanted] if isinstance(wanted, str) else list(wanted))
     asked = options.get("repeats")
     repeats = eval.file.repeats if asked is None else validate(EvalFile, {"repeats": asked}, "--repeats").repeats
-    async with _runtime(eval, store, options) as runtime:
+    async with working(eval.folder, store, options) as runtime:
         if repeats > 1 and None not in sources.values():
             runtime.note("Recorded answers cannot be repeated, so each counts once.")
         answerers = {name: await _answerer(name, eval, runtime) for name, version in sources.items() if version is None}
@@ -72,10 +71,16 @@ async def rejudge(source: Run, eval: Eval, store: Store, options: JudgeOptions) 
     case_checks: dict[str, list[Check]] = {}
     for case in store.cases_with_checks(source.id):
         note_checks(case_checks, case)
-    async with _runtime(eval, store, options) as runtime:
+    async with working(eval.folder, store, options) as runtime:
         scorer = await Scorer.start(eval, case_checks, runtime)
         new = plan.new_run(
-            source.name, eval, suite=source.suite, agent=source.agent, rejudged_from=source.id, **scorer.snapshot()
+            source.name,
+            eval,
+            suite=source.suite,
+            agent=source.agent,
+            answers_id=source.answers_id,
+            rejudged_from=source.id,
+            **scorer.snapshot(),
         )
         runtime.cleanup.enter_context(store.database.lock([new.id]))
         store.add_copy(new, source.id)
@@ -88,11 +93,12 @@ def notifier(options: JudgeOptions) -> Callable[[str], None]:
 
 
 @asynccontextmanager
-async def _runtime(eval: Eval, store: Store, options: JudgeOptions) -> AsyncIterator[Runtime]:
+async def working(folder: Path, store: Store, options: JudgeOptions) -> AsyncIterator[Runtime]:
     note = notifier(options)
-    runtime = Runtime(eval.folder, Journal(store), store.secrets, lambda text: note(store.secrets.hide(text)))
+    runtime = Runtime(folder, store, lambda text: note(store.secrets.hide(text)))
     async with runtime.cleanup:
-        yield runtime
+        with closing(runtime.journal):
+            yield runtime
 
 
 async def _answerer(name: str, eval: Eval, runtime: Runtime) -> Answerer:
@@ -123,13 +129,4 @@ async def _finish(
             store.set_stopped(run_id, reason)
 
     advance(0)
-    with closing(runtime.journal):
-        try:
-            async with asyncio.TaskGroup() as tasks:
-                for run_id in run_ids:
-                    tasks.create_task(finish(run_id))
-        except ExceptionGroup as group:
-            first: BaseException = group
-            while isinstance(first, ExceptionGroup):
-                first = first.exceptions[0]
-            raise first from None
+    await together(map(finish, run_ids))

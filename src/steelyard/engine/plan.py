@@ -12,6 +12,7 @@ from steelyard.files.suite import Suite
 from steelyard.judges import recorded
 from steelyard.nouns.run import Run, SuiteSnapshot
 from steelyard.store.store import Planned, Store
+from steelyard.text.jsontext import digest
 from steelyard.text.phrases import choices
 
 
@@ -48,15 +49,19 @@ def versions(eval: Eval, suite: Suite, wanted: list[str]) -> dict[str, str | Non
     return found
 
 
-def new_run(name: str, eval: Eval, **parts: Any) -> Run:
+def new_run(name: str, eval: Eval, suite: SuiteSnapshot, agent: dict[str, Any], **parts: Any) -> Run:
+    # A letter first, so that no spreadsheet or YAML reader takes an id for a number.
+    run_id = f"r{secrets.token_hex(4)}"
+    own = digest([suite.digest, suite.selection.plain(), agent]) if "recorded" in agent else run_id
     return Run(
-        # A letter first, so that no spreadsheet or YAML reader takes an id for a number.
-        id=f"r{secrets.token_hex(4)}",
+        id=run_id,
         name=name,
         created_at=datetime.now(UTC),
         eval_file=str(eval.path.resolve()) if eval.path else None,
+        suite=suite,
+        agent=agent,
         judge_flags=eval.flags,
-        **parts,
+        **{"answers_id": own, **parts},
     )
 
 

@@ -31,6 +31,8 @@ class Scorer:
         if eval.rubric is None:
             runtime.note("Judge: rule checks alone, since there is no rubric")
         judge = await eval.judge.start(eval.rubric, runtime, eval.file.concurrency) if eval.rubric else None
+        if judge and eval.file.report:
+            judge = await eval.file.report.start(judge, runtime)
         return cls(judge, checker, eval.file.max_judge_failures)
 
     def snapshot(self) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """Answers and judges a run's items. Whatever does a run's work, does it through `work`."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterable, Iterator
+from typing import Any
 
 from steelyard.agents import conversation
 from steelyard.agents.agent import Agent, AgentSettings
@@ -60,7 +61,15 @@ async def work(
 
     # Enough in hand to keep every seat and every place at the judge busy, and no more: memory stays flat.
     in_hand = (answerer.settings.concurrency if answerer else 0) + 2 * (scorer.judge.concurrency if scorer.judge else 0)
-    async with asyncio.TaskGroup() as tasks:
-        for _ in range(max(in_hand, _FEWEST_IN_HAND)):
-            tasks.create_task(take_items())
+    await together(take_items() for _ in range(max(in_hand, _FEWEST_IN_HAND)))
     return reason
+
+
+async def together(jobs: Iterable[Coroutine[Any, Any, None]]) -> None:
+    """Run at once. The first error stops them all, and is raised as itself."""
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            for job in jobs:
+                tasks.create_task(job)
+    except ExceptionGroup as group:
+        raise group.exceptions[0] from group.exceptions[0].__cause__

@@ -1,7 +1,7 @@
 """The judge that needs no key: an entailment model on this machine."""
 
 import asyncio
-import re
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from typing import Any
@@ -10,19 +10,20 @@ from steelyard.judges.judge import Judge, JudgeSettings
 from steelyard.nouns.answer import Answer
 from steelyard.nouns.case import Case
 from steelyard.nouns.rubric import Rubric
-from steelyard.nouns.run import Call, Item
+from steelyard.nouns.run import Call, Item, Place
 from steelyard.nouns.verdict import Verdict, abstained, scored
 from steelyard.runtime import Runtime
 from steelyard.text.jsontext import digest, dumps, loads
-from steelyard.text.phrases import shorten
+from steelyard.text.phrases import in_language, shorten
 
-_CHINESE = re.compile(r"[\u4e00-\u9fff]")
-_WORDS = {
-    ("context", False): ("{good} of {all} statements follow from the context and tool results.", "Not supported: "),
-    ("expected", False): ("The answer covers {good} of {all} expected points.", "Missing: "),
-    ("context", True): ("{all} 句陈述中有 {good} 句能从上下文和工具结果得出。", "缺少依据："),
-    ("expected", True): ("{all} 个预期要点中，回答覆盖了 {good} 个。", "未覆盖："),
+_COUNTED = {
+    "context": (
+        "{good} of {all} statements follow from the context and tool results.",
+        "{all} 句陈述中有 {good} 句能从上下文和工具结果得出。",
+    ),
+    "expected": ("The answer covers {good} of {all} expected points.", "{all} 个预期要点中，回答覆盖了 {good} 个。"),
 }
+_LACKING = {"context": ("Not supported: ", "缺少依据："), "expected": ("Missing: ", "未覆盖：")}
 
 
 class EmbeddedSettings(JudgeSettings):
@@ -42,21 +43,46 @@ class EmbeddedSettings(JudgeSettings):
         return judge
 
 
+class LocalWork:
+    """Runs models on one thread beside the event loop, and keeps their results in the cache."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._journal = runtime.journal
+        self._thread = ThreadPoolExecutor(1)
+        runtime.cleanup.callback(self._thread.shutdown, wait=False, cancel_futures=True)
+
+    async def load(self, load: Callable[[], None]) -> None:
+        await asyncio.wrap_future(self._thread.submit(load))
+
+    async def once(self, model: str, prompt: str, work: Callable[[], Any], place: Place) -> tuple[Any, str]:
+        """The result of `work` as JSON values, and its key. `prompt` must hold all that the work depends on."""
+        key = digest([model, prompt])
+        async with self._journal.reuse(key) as reply:
+            if reply is None:
+                reply = dumps(await asyncio.wrap_future(self._thread.submit(work)))
+                await self._journal.save_call(
+                    Call(place.run_id, place.position, "local", model, key, "", prompt, reply)
+                )
+        return loads(reply), key
+
+
 class EmbeddedJudge(Judge):
     def __init__(self, rubric: Rubric, model: str | None, runtime: Runtime) -> None:
         from steelyard.local.entailment import Entailment
 
         super().__init__(rubric)
         in_folder = model is not None and (runtime.folder / model).is_dir()
-        self._model = Entailment(str((runtime.folder / model).resolve()) if model and in_folder else model)
-        self._journal = runtime.journal
-        self._thread = ThreadPoolExecutor(1)
-        runtime.cleanup.callback(self._thread.shutdown, wait=False, cancel_futures=True)
-        self.label = f"embedded ({self._model.name}) on this machine"
+        self.model_name = str((runtime.folder / model).resolve()) if model and in_folder else model
+        self.local = LocalWork(runtime)
+        self._model = Entailment(self.model_name)
+        self.label = f"embedded ({self.model_name or 'the default models'}) on this machine"
         self.identity = {"embedded": self._model.revision}
 
     async def load(self) -> None:
-        await asyncio.wrap_future(self._thread.submit(self._model.load))
+        await self.local.load(self._model.load)
+
+    def reader(self) -> Judge:
+        return self
 
     def cannot_assess(self, name: str, case: Case, answer: Answer) -> str | None:
         kind = self.rubric.dimensions[name].entailment
@@ -81,20 +107,15 @@ class EmbeddedJudge(Judge):
             if kind == "context"
             else ("\n".join(case.expected_points()), answer.text())
         )
-        key = digest([self._model.revision, text, source])
-        async with self._journal.reuse(key) as reply:
-            if reply is None:
-                reply = dumps(await asyncio.wrap_future(self._thread.submit(self._check, text, source)))
-                prompt = f"Does this:\n{text}\n\nfollow from this?\n{source}"
-                await self._journal.save_call(
-                    Call(item.run_id, item.position, "local", self._model.name, key, "", prompt, reply)
-                )
-        finding = loads(reply)
+        prompt = f"Does this:\n{text}\n\nfollow from this?\n{source}"
+        finding, key = await self.local.once(self._model.revision, prompt, lambda: self._check(text, source), item)
         if "cannot" in finding:
             return abstained(name, finding["cannot"])
         low, high = self.rubric.scale_of(name)
-        explanation = _explain(finding, str(kind), chinese=bool(_CHINESE.search(case.query)))
-        verdict = scored(name, round(low + finding["score"] * (high - low), 4), explanation, finding["claims"])
+        explanation = _explain(finding, str(kind), case.query)
+        verdict = scored(
+            name, round(low + finding["score"] * (high - low), 4), explanation, {"claims": finding["claims"]}
+        )
         verdict.call = key
         return verdict
 
@@ -111,8 +132,8 @@ def _source(case: Case, answer: Answer) -> str:
     return "\n\n".join(filter(str.strip, [case.context_text(), *(call.text for call in answer.tool_calls())]))
 
 
-def _explain(finding: dict[str, Any], kind: str, *, chinese: bool) -> str:
-    summary, lead = _WORDS[kind, chinese]
+def _explain(finding: dict[str, Any], kind: str, query: str) -> str:
+    summary, lead = in_language(query, *_COUNTED[kind]), in_language(query, *_LACKING[kind])
     claims = finding["claims"]
     weak = sorted((claim for claim in claims if claim["probability"] < 0.5), key=lambda claim: claim["probability"])
     parts = [summary.format(good=len(claims) - len(weak), all=len(claims))]

@@ -1,8 +1,11 @@
 """What every judge of a rubric has in common."""
 
+import asyncio
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Awaitable, Iterable
+from typing import Any, TypeVar
 
+from steelyard.errors import InputError
 from steelyard.nouns.answer import Answer
 from steelyard.nouns.case import Case
 from steelyard.nouns.record import Record
@@ -10,6 +13,8 @@ from steelyard.nouns.rubric import Rubric
 from steelyard.nouns.run import Item
 from steelyard.nouns.verdict import Verdict
 from steelyard.runtime import Runtime
+
+T = TypeVar("T")
 
 
 class Judge(ABC):
@@ -31,8 +36,21 @@ class Judge(ABC):
         """Why it would abstain on this dimension whatever the answer said. A failed agent is not marked there."""
         return None
 
+    def reader(self) -> "Judge":
+        """The LLM or embedded judge that can be asked other things in this one's name, such as to check a claim."""
+        raise InputError(f"This needs a judge that can read, which {self.label} cannot. Name one with --model.")
+
 
 class JudgeSettings(Record):
     async def start(self, rubric: Rubric, runtime: Runtime, concurrency: int | None) -> Judge:
         """Raises InputError where the judge could judge nothing."""
         raise NotImplementedError
+
+
+async def all_of(jobs: Iterable[Awaitable[T]]) -> list[T]:
+    """Run at once. If one fails the others still finish, since their requests are being paid for."""
+    results = await asyncio.gather(*jobs, return_exceptions=True)
+    for result in results:
+        if isinstance(result, BaseException):
+            raise result
+    return [result for result in results if not isinstance(result, BaseException)]

@@ -11,9 +11,10 @@ from steelyard.llm.endpoint import ModelSettings
 from steelyard.llm.faults import Fault, Filtered
 from steelyard.llm.model import Model
 from steelyard.llm.providers import Structure
+from steelyard.llm.wire import Request
 from steelyard.nouns.answer import Answer
 from steelyard.nouns.rubric import Rubric
-from steelyard.nouns.run import Item
+from steelyard.nouns.run import Item, Place
 from steelyard.nouns.verdict import Verdict, failed
 from steelyard.runtime import Runtime
 from steelyard.text.jsontext import digest
@@ -30,7 +31,7 @@ class LlmSettings(JudgeSettings, ModelSettings):
     def _named_alone(cls, fallback: object) -> object:
         return {"model": fallback} if isinstance(fallback, str) else fallback
 
-    async def start(self, rubric: Rubric, runtime: Runtime, concurrency: int | None) -> Judge:
+    async def start(self, rubric: Rubric, runtime: Runtime, concurrency: int | None) -> "LlmJudge":
         model = Model(
             self,
             runtime,
@@ -45,7 +46,7 @@ class LlmSettings(JudgeSettings, ModelSettings):
 
 
 class LlmJudge(Judge):
-    def __init__(self, rubric: Rubric, model: Model, fallback: Judge | None) -> None:
+    def __init__(self, rubric: Rubric, model: Model, fallback: "LlmJudge | None") -> None:
         super().__init__(rubric)
         self._model, self._fallback = model, fallback
         self._prompt, self._reader = Prompt(rubric), ReplyReader(rubric)
@@ -55,17 +56,26 @@ class LlmJudge(Judge):
             self.identity["fallback"] = fallback.identity
 
     async def judge(self, item: Item, answer: Answer) -> list[Verdict]:
-        request = self._prompt.request(item.case, answer)
-        key, judged = self._model.key(request), request.messages[-1]["content"]
         try:
-            verdicts = await self._model.ask(request, key, lambda reply: self._reader.read(reply, judged), item)
+            return await self.ask(self._prompt.request(item.case, answer), self._reader, item)
         except Fault as fault:
-            if self._fallback and isinstance(fault, Filtered):
-                verdicts = await self._fallback.judge(item, answer)
-                for verdict in verdicts:
-                    verdict.evidence = verdict.evidence or {"fallback": self._fallback.label, "because": str(fault)}
-                return verdicts
-            verdicts = [failed(name, str(fault)) for name in self.rubric.dimensions]
+            return [failed(name, str(fault)) for name in self.rubric.dimensions]
+
+    async def ask(self, request: Request, reader: ReplyReader, place: Place, vote: int = 0) -> list[Verdict]:
+        """Put any request to this judge. Raises Fault where neither it nor its fallback gives verdicts."""
+        key, judged = self._model.key(request, vote), request.messages[-1]["content"]
+        try:
+            verdicts = await self._model.ask(request, key, lambda reply: reader.read(reply, judged), place)
+        except Filtered as fault:
+            if not self._fallback:
+                raise
+            verdicts = await self._fallback.ask(request, reader, place, vote)
+            for verdict in verdicts:
+                verdict.evidence = {"fallback": self._fallback.label, "because": str(fault)} | (verdict.evidence or {})
+            return verdicts
         for verdict in verdicts:
             verdict.call = key
         return verdicts
+
+    def reader(self) -> Judge:
+        return self

@@ -34,6 +34,8 @@ class Dimension(Record):
     pass_mark: float | None = None
     entailment: Literal["context", "expected"] | None = None
     may_abstain: bool = False
+    findings: Text | None = None
+    """What the judge is to list beside its score."""
 
 
 def _described(dimension: Any) -> Any:

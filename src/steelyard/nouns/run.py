@@ -55,6 +55,8 @@ class Run(Record):
     judge_flags: str = ""
     """What a command needs beyond the eval file to score in the same way."""
     max_judge_failures: float = 0.0
+    answers_id: str
+    """Equal for runs that hold the very same answers in the same places, however they were judged."""
     rejudged_from: str | None = None
 
     def scoring(self) -> dict[str, Any]:
@@ -64,11 +66,17 @@ class Run(Record):
 
 
 @dataclass(slots=True)
-class Item:
-    """One place in a run: a case, and its answer once there is one."""
+class Place:
+    """Whose bill a call goes on."""
 
     run_id: str
     position: int
+
+
+@dataclass(slots=True)
+class Item(Place):
+    """One place in a run: a case, and its answer once there is one."""
+
     case: Case
     answer: Answer | None
 

@@ -1,6 +1,7 @@
-"""A comparison as Markdown."""
+"""Markdown: a comparison, and the pieces that other documents share."""
 
 import re
+from collections.abc import Iterable, Sequence
 
 from steelyard.analysis.results import Comparison
 from steelyard.present import words
@@ -8,12 +9,9 @@ from steelyard.present import words
 
 def comparison_document(comparison: Comparison) -> str:
     baseline, candidate = words.names(comparison)
-    lines = [f"# {_text(candidate)} against {_text(baseline)}", "", _text(words.verdict(comparison)), ""]
-    lines += ["| Measure | Difference, 95% interval, pairs | Winner |", "| --- | --- | --- |"]
-    for name, value, share in words.measures(comparison):
-        lines.append(
-            f"| {_text(name)} | {words.difference(value, share=share)} | {_text(words.winner(comparison, value))} |"
-        )
+    lines = [f"# {escaped(candidate)} against {escaped(baseline)}", "", escaped(words.verdict(comparison)), ""]
+    rows = words.difference_rows(comparison)
+    lines += table(("Measure", "Difference, 95% interval, pairs", "Winner"), rows)
     sections = {
         "Cases that fell furthest": comparison.worse,
         "Cases that rose furthest": comparison.better,
@@ -22,10 +20,16 @@ def comparison_document(comparison: Comparison) -> str:
     }
     for title, entries in sections.items():
         if entries:
-            lines += ["", f"## {title}", "", *(f"- {_text(entry)}" for entry in entries)]
+            lines += ["", f"## {title}", "", *(f"- {escaped(entry)}" for entry in entries)]
     return "\n".join(lines) + "\n"
 
 
-def _text(text: str) -> str:
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+    head, *body = (f"| {' | '.join(escaped(cell, inline=True) for cell in row)} |" for row in (header, *rows))
+    return [head, "|" + " --- |" * len(header), *body]
+
+
+def escaped(text: str, *, inline: bool = False) -> str:
     """Users' text, which must not turn into links, images, HTML, lists or table cells."""
-    return re.sub(r"[\\`*<>|&~$#]|\](?=[(:\[])|(?<!\w)_|_(?!\w)|^[-+]", r"\\\g<0>", " ".join(text.split()))
+    line = re.sub(r"[\\`*<>|&~$#]|\](?=[(:\[])|(?<!\w)_|_(?!\w)", r"\\\g<0>", " ".join(text.split()))
+    return line if inline else re.sub(r"^(\d+(?=[.)] )|(?=[-+]))", r"\1\\", line)

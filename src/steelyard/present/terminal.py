@@ -14,19 +14,14 @@ _MOST_TAGS = 12
 def show_evaluation(screen: Screen, evaluation: Evaluation, resume: str | None = None) -> None:
     """`resume` is the command that would finish it."""
     runs = evaluation.runs
-    screen.heading("Runs")
-    for run in runs:
-        screen.block(f"{run.name} ({run.id})  {words.counts(run)}; {words.usage(run.usage)}")
-    _scores(screen, runs)
+    show_counts(screen, runs)
+    show_scores(screen, runs)
     if len(runs) <= _SIDE_BY_SIDE:
         _tags(screen, runs)
-    if evaluation.comparisons:
-        screen.heading("Verdict", "paired, case by case")
-        for comparison in evaluation.comparisons:
-            screen.block(words.verdict(comparison), _verdict_style(comparison))
-    focus = runs[-1] if len(runs) <= _SIDE_BY_SIDE else _ranked(runs)[-1]
+    show_verdicts(screen, evaluation)
+    focus = runs[-1] if len(runs) <= _SIDE_BY_SIDE else ranked(runs)[-1]
     _worst(screen, focus)
-    _notes(screen, evaluation)
+    show_notes(screen, evaluation)
     steps = []
     if resume and any(run.pending or (run.judge_failures and run.status == "incomplete") for run in runs):
         steps.append(resume)
@@ -34,18 +29,36 @@ def show_evaluation(screen: Screen, evaluation: Evaluation, resume: str | None =
         steps.append(f"steelyard show {focus.id} {_case_argument(focus.worst[0].id)}")
     if evaluation.comparisons:
         steps.append(f"steelyard compare {runs[0].id} {runs[-1].id}")
+    show_next(screen, steps or [f"steelyard export {focus.id} --out results.xlsx"])
+
+
+def show_run(screen: Screen, run: RunSummary) -> None:
+    show_evaluation(screen, Evaluation(runs=[run], comparisons=[]))
+
+
+def show_counts(screen: Screen, runs: Sequence[RunSummary]) -> None:
+    screen.heading("Runs")
+    for run in runs:
+        screen.block(f"{run.name} ({run.id})  {words.counts(run)}; {words.usage(run.usage)}")
+
+
+def show_verdicts(screen: Screen, evaluation: Evaluation) -> None:
+    if evaluation.comparisons:
+        screen.heading("Verdict", "paired, case by case")
+    for comparison in evaluation.comparisons:
+        screen.block(words.verdict(comparison), _verdict_style(comparison))
+
+
+def show_next(screen: Screen, commands: Sequence[str]) -> None:
     screen.heading("Next")
-    for step in steps or [f"steelyard export {focus.id} --out results.xlsx"]:
-        screen.line(f"  {step}", "cyan")
+    for command in commands:
+        screen.line(f"  {command}", "cyan")
 
 
 def show_comparison(screen: Screen, comparison: Comparison) -> None:
     baseline, candidate = words.names(comparison)
     screen.line(words.verdict(comparison), _verdict_style(comparison))
-    rows = [
-        (name, words.difference(value, share=share), words.winner(comparison, value))
-        for name, value, share in words.measures(comparison)
-    ]
+    rows = words.difference_rows(comparison)
     if rows:
         screen.heading("Differences", f"{candidate} less {baseline}, [95% interval], pairs")
         screen.table(("", "difference", "winner"), rows)
@@ -60,8 +73,7 @@ def show_comparison(screen: Screen, comparison: Comparison) -> None:
         screen.heading("Notes")
         screen.block("\n".join(comparison.notes), "yellow")
     if moved := comparison.worse or comparison.better:
-        screen.heading("Next")
-        screen.line(f"  steelyard show {comparison.candidate_id} {_case_argument(moved[0])}", "cyan")
+        show_next(screen, [f"steelyard show {comparison.candidate_id} {_case_argument(moved[0])}"])
 
 
 def show_runs(screen: Screen, runs: Sequence[RunSummary]) -> None:
@@ -81,9 +93,9 @@ def show_runs(screen: Screen, runs: Sequence[RunSummary]) -> None:
     screen.table(("id", "name", "started", "overall, or pass rate", "status"), rows)
 
 
-def _scores(screen: Screen, runs: Sequence[RunSummary]) -> None:
+def show_scores(screen: Screen, runs: Sequence[RunSummary]) -> None:
     many = len(runs) > _SIDE_BY_SIDE
-    runs = _ranked(runs) if many else runs
+    runs = ranked(runs) if many else runs
     names = dict.fromkeys(name for run in runs for name in run.dimensions if name != "overall")
     checks = {name for run in runs for name in run.checks}
     measures = [("overall", False, [run.overall for run in runs]), ("pass rate", True, [run.pass_rate for run in runs])]
@@ -106,7 +118,7 @@ def _scores(screen: Screen, runs: Sequence[RunSummary]) -> None:
         screen.block(f"No score for: {', '.join(blank)}", "dim")
 
 
-def _ranked(runs: Sequence[RunSummary]) -> list[RunSummary]:
+def ranked(runs: Sequence[RunSummary]) -> list[RunSummary]:
     return sorted(runs, key=lambda run: (not run.overall.n, -(run.overall.mean or 0), -(run.pass_rate.mean or 0)))
 
 
@@ -133,7 +145,7 @@ def _worst(screen: Screen, run: RunSummary) -> None:
         screen.block(shorten(case.reason, 220), "dim", indent=4)
 
 
-def _notes(screen: Screen, evaluation: Evaluation) -> None:
+def show_notes(screen: Screen, evaluation: Evaluation) -> None:
     notes: dict[str, list[str]] = {}
     for run in evaluation.runs:
         for note in run.notes:

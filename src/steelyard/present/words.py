@@ -73,7 +73,14 @@ def measures(comparison: Comparison) -> Iterator[tuple[str, Difference, bool]]:
     return (measure for measure in listed if measure[1].n)
 
 
-def winner(comparison: Comparison, value: Difference) -> str:
+def difference_rows(comparison: Comparison) -> list[tuple[str, str, str]]:
+    return [
+        (name, difference(value, share=share), _winner(comparison, value))
+        for name, value, share in measures(comparison)
+    ]
+
+
+def _winner(comparison: Comparison, value: Difference) -> str:
     if value.winner:
         return names(comparison)[(value.difference or 0) > 0]
     return f"none: {_WITHHELD[value.withheld]}" if value.withheld else ""

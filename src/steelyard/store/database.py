@@ -36,9 +36,9 @@ _version = Table("steelyard_version", MetaData(), Column("version_num", Text, pr
 
 
 class Database:
-    def __init__(self, *, create: bool) -> None:
-        """Open the store that STEELYARD_DB names, or the current folder's. Without `create`, none is made."""
-        url = _url()
+    def __init__(self, *, create: bool, at: Path | None = None) -> None:
+        """Open the store `at` a path, or STEELYARD_DB's, or the current folder's. Without `create`, none is made."""
+        url = URL.create("sqlite", database=str(at)) if at else _url()
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.name = str(url.database) if self.is_sqlite else url.set(query={}).render_as_string(hide_password=True)
         self._engine = _sqlite(url, create) if self.is_sqlite else _postgresql(url)

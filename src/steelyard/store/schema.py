@@ -93,3 +93,12 @@ calls = Table(
     Column("prompt", AnyText, nullable=False),
     Index("ix_calls_item", "run_id", "position"),
 )
+
+pages = Table(
+    "pages",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("read_at", Double, nullable=False),
+    Column("problem", AnyText),
+    Column("body", AnyText, nullable=False),
+)

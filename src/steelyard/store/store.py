@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from sqlalchemy import ColumnElement, Row, and_, case, func, literal, or_, select
@@ -46,8 +47,8 @@ class Judged:
 
 
 class Store:
-    def __init__(self, *, create: bool = True) -> None:
-        self.database = Database(create=create)
+    def __init__(self, *, create: bool = True, at: Path | None = None) -> None:
+        self.database = Database(create=create, at=at)
         self.secrets = Secrets()
 
     def __enter__(self) -> Self:

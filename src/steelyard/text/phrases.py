@@ -1,8 +1,14 @@
 """Pieces of messages."""
 
+import re
 import shlex
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+
+def in_language(sample: str, english: str, chinese: str) -> str:
+    """The wording that suits whoever wrote `sample`."""
+    return chinese if re.search("[\u4e00-\u9fff]", sample) else english
 
 
 def count(number: int, noun: str) -> str:

@@ -62,3 +62,10 @@ def upgrade() -> None:
         Column("prompt", Text, nullable=False),
     )
     op.create_index("ix_calls_item", "calls", ["run_id", "position"])
+    op.create_table(
+        "pages",
+        Column("key", Text, primary_key=True),
+        Column("read_at", Double, nullable=False),
+        Column("problem", Text),
+        Column("body", Text, nullable=False),
+    )

@@ -1,0 +1,175 @@
+"""`score` and `fact`: the two programs of HKUDS/DeepResearch-Eval, with their files."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections import Counter
+from pathlib import Path
+from typing import Any, Literal, Unpack
+
+from steelyard.analysis.cases import case_results
+from steelyard.analysis.evaluation import evaluation
+from steelyard.analysis.results import CaseResult, Evaluation
+from steelyard.api.bridges import blocking
+from steelyard.api.reports import ReportOptions, judged_reports
+from steelyard.engine.claims import NO_RUN, claims_runtime, each_page, start_checker
+from steelyard.engine.evaluate import notifier
+from steelyard.engine.options import JudgeOptions
+from steelyard.errors import InputError
+from steelyard.files.columns import Columns
+from steelyard.files.environment import load_environment
+from steelyard.files.reports import report_rows
+from steelyard.files.rows import read_rows
+from steelyard.files.validation import validate
+from steelyard.files.written import PathLike, refuse_overwriting, replacing, write_json_lines
+from steelyard.judges.report.sources import Sources
+from steelyard.nouns.findings import REPETITION, SectionPair, Support
+from steelyard.nouns.record import Record, Texts
+from steelyard.pages.settings import PageSettings
+
+DEFAULT_MODEL = "openai/gpt-6.1-terra"
+_REASONS = {
+    "comprehensiveness": "Comprehensiveness_Score",
+    "coherence": "Coherence_Score",
+    "clarity": "Clarity_Score",
+    "insight": "Insightfulness_Score",
+    "overall": "Overall_Score",
+}
+
+
+class Facts(Record):
+    out: Path
+    rows: int
+    unreachable: int
+    unfinished: int
+    """Rows that the judge failed on, or that a service kept us from."""
+
+
+@blocking
+async def score(
+    inputpath: PathLike,
+    outputpath: PathLike,
+    *,
+    seed: int = 0,
+    clear_checkpoint: bool = False,
+    **options: Unpack[JudgeOptions],
+) -> Evaluation:
+    """Write `<md5 of topic>.json` for each report. What was paid for is kept in the folder, and always reused."""
+    folder = Path(outputpath)
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: this is a file. Name a folder for the results.")
+    rows = list(report_rows([Path(inputpath)], notifier(options)))
+    if clear_checkpoint:
+        shutil.rmtree(folder / ".steelyard", ignore_errors=True)
+    # One run, so that reports on one topic are numbered in the order of the file.
+    rows = [row | {"id": str(number), "version": None} for number, row in enumerate(rows, 1)]
+    settings: ReportOptions = {**_with_model(options), "citations": False, "seed": seed, "rubric": "report"}
+    async with judged_reports(rows, settings, folder / ".steelyard" / "steelyard.db") as (store, [run]):
+        seen: Counter[str] = Counter()
+        for result in case_results(store, run):
+            name = hashlib.md5(result.case.query.encode(), usedforsecurity=False).hexdigest()
+            seen[name] += 1
+            file_id = name if seen[name] == 1 else f"{name}_{seen[name]}"
+            if result.status not in ("pending", "judge_failed"):
+                with replacing(folder / f"{file_id}.json") as draft:
+                    draft.write_text(
+                        json.dumps(_scored(file_id, result), ensure_ascii=False, indent=2), encoding="utf-8"
+                    )
+        return evaluation(store, [run])
+
+
+def _scored(file_id: str, result: CaseResult) -> dict[str, Any]:
+    text, verdicts = result.answer.text() if result.answer else "", result.verdicts
+    pairs = [SectionPair(**pair) for pair in verdicts[REPETITION].evidence or ()]
+    compared = [[*(text[start:end] for start, end in pair.spans), _whole(pair.score)] for pair in pairs]
+    return {
+        "file_id": file_id,
+        "topic": result.case.query,
+        "compare_list": compared,
+        # The last place is for the model's stated confidence, which is not asked for.
+        "repeat_results": [
+            [*row, pair.explanation, [*pair.quotes[0], *pair.quotes[1]], None]
+            for row, pair in zip(compared, pairs, strict=True)
+        ],
+        **{f"{name}_score": _whole(verdicts[name].score) for name in _REASONS},
+        "repeat_score": verdicts[REPETITION].score,
+        "quality_reason": {key: verdicts[name].explanation for name, key in _REASONS.items()},
+    }
+
+
+def _whole(score: float | None) -> float | None:
+    return int(score) if score is not None and score.is_integer() else score
+
+
+class _Cited(Record, extra="ignore"):
+    contexts: Texts
+
+
+@blocking
+async def fact(
+    inputpath: PathLike,
+    outputpath: PathLike,
+    *,
+    provider: str = "direct",
+    task: Literal["judge", "scrape"] = "judge",
+    allow_private: bool = False,
+    **options: Unpack[JudgeOptions],
+) -> Facts:
+    """For lines of `{url: {"contexts": [...]}}`, write a line for each context with its label, or with the page."""
+    options, source, out = _with_model(options), Path(inputpath), Path(outputpath)
+    if out.is_dir() or not out.suffix or str(outputpath).endswith(("/", os.sep)):
+        out /= f"{source.stem}.{'judge' if task == 'judge' else 'out'}.jsonl"
+    refuse_overwriting(out, source)
+    pages = validate(PageSettings, {"reader": provider, "allow_private": allow_private}, "--provider")
+    cited = _read_cited(source)
+    by_url: dict[str, dict[str, None]] = {}
+    for url, context in cited:
+        by_url.setdefault(url, {})[context] = None
+    async with claims_runtime(options) as runtime:
+        sources = Sources(pages, runtime)
+        checker = await start_checker(runtime, options) if task == "judge" else None
+
+        async def look(url: str) -> dict[str, tuple[str, dict[str, Any]]]:
+            claims = list(by_url[url])
+            if checker:
+                return dict(zip(claims, map(_labelled, await sources.check(url, claims, checker, NO_RUN)), strict=True))
+            page = await sources.read(url)
+            return dict.fromkeys(
+                claims,
+                ("unreachable", {"md": None, "error": page.problem}) if page.problem else ("read", {"md": page.text}),
+            )
+
+        found, reason = await each_page({url: len(claims) for url, claims in by_url.items()}, look, runtime, options)
+    pending = Support(status="judge_failed", explanation=f"Pending: {reason}.")
+    unfinished = _labelled(pending) if checker else (pending.status, {"md": None, "error": pending.explanation})
+    results = [found[url][context] if url in found else unfinished for url, context in cited]
+    if reason:
+        notifier(options)(f"{reason}.")
+    lines = (
+        {"url": url, "context": context, **fields} for (url, context), (_, fields) in zip(cited, results, strict=True)
+    )
+    write_json_lines(lines, out)
+    statuses = Counter(status for status, _ in results)
+    return Facts(out=out, rows=len(results), unreachable=statuses["unreachable"], unfinished=statuses["judge_failed"])
+
+
+def _read_cited(path: Path) -> list[tuple[str, str]]:
+    cited = []
+    for place, row in read_rows(path, Columns({}, agents_answer=False)):
+        if not isinstance(row, dict) or not all(isinstance(value, dict) for value in row.values()):
+            raise InputError(
+                f'{place}: expected {{URL: {{"contexts": [sentence]}}}}. `steelyard citations` writes such a file.'
+            )
+        cited += [(url, context) for url, page in row.items() for context in validate(_Cited, page, place).contexts]
+    return cited
+
+
+def _labelled(support: Support) -> tuple[str, dict[str, Any]]:
+    said = " ".join([support.explanation, *(f"“{quote}”" for quote in support.quotes)])
+    return support.status, {"label": {"is_factual": support.label, "sentence_support": said}}
+
+
+def _with_model(options: JudgeOptions) -> JudgeOptions:
+    load_environment()
+    return options | {"model": options.get("model") or os.environ.get("JUDGE_MODEL", "").strip() or DEFAULT_MODEL}

@@ -1,0 +1,83 @@
+"""Claims checked against the evidence that comes with them."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, Unpack
+
+from steelyard.api.bridges import blocking
+from steelyard.api.running import refuse_unknown
+from steelyard.engine.claims import NO_RUN, claims_runtime, each_page, start_checker
+from steelyard.engine.options import JudgeOptions
+from steelyard.errors import InputError
+from steelyard.files.columns import Columns, normal
+from steelyard.files.environment import load_environment
+from steelyard.files.rows import given_rows, read_rows
+from steelyard.files.written import PathLike, refuse_overwriting, write_json_lines
+from steelyard.nouns.findings import Support
+from steelyard.nouns.record import Record, to_text
+from steelyard.text.jsontext import as_text
+
+
+class Verified(Record):
+    id: str | int
+    label: int | None
+    """1 supported, 0 partly or unsure, -1 not supported. None where the judge failed or was not reached."""
+    quotes: list[str]
+    explanation: str
+
+
+@blocking
+async def verify(
+    claims: PathLike | Iterable[Any], out: PathLike | None = None, **options: Unpack[JudgeOptions]
+) -> list[Verified]:
+    """Label rows of {id, claim, evidence}, and write them to `out` if it is given."""
+    refuse_unknown(options, JudgeOptions)
+    load_environment()
+    if isinstance(claims, str | os.PathLike):
+        refuse_overwriting(out, claims)
+        rows = list(
+            _claims(read_rows(Path(claims), Columns({"query": "claim", "context": "evidence"}, agents_answer=False)))
+        )
+    else:
+        rows = list(_claims(given_rows(claims)))
+    if not rows:
+        raise InputError("There are no claims to check. Add a row with a 'claim' and its 'evidence'.")
+    by_evidence: dict[str, dict[str, None]] = {}
+    for _, claim, evidence in rows:
+        by_evidence.setdefault(evidence, {})[claim] = None
+    async with claims_runtime(options) as runtime:
+        checker = await start_checker(runtime, options)
+
+        async def check(evidence: str) -> dict[str, Support]:
+            asked = list(by_evidence[evidence])
+            return dict(zip(asked, await checker.check(asked, runtime.secrets.hide(evidence), NO_RUN), strict=True))
+
+        found, reason = await each_page(
+            {page: len(asked) for page, asked in by_evidence.items()}, check, runtime, options
+        )
+    results = []
+    for claim_id, claim, evidence in rows:
+        support = (
+            found[evidence][claim]
+            if evidence in found
+            else Support(status="judge_failed", explanation=f"Pending: {reason}.")
+        )
+        label = 0 if support.status == "unassessed" else support.label
+        results.append(Verified(id=claim_id, label=label, quotes=support.quotes, explanation=support.explanation))
+    if out is not None:
+        write_json_lines(results, Path(out))
+    return results
+
+
+def _claims(rows: Iterable[tuple[str, Any]]) -> Iterator[tuple[str | int, str, str]]:
+    for number, (place, row) in enumerate(rows, 1):
+        fields = {normal(str(name)): value for name, value in row.items()} if isinstance(row, dict) else {}
+        claim, evidence = as_text(to_text(fields.get("claim"))).strip(), fields.get("evidence")
+        if not claim or evidence is None:
+            raise InputError(
+                f"{place}: a row needs a 'claim' and the 'evidence' to check it against. Add what is missing."
+            )
+        given = fields.get("id")
+        claim_id = given if type(given) is int else as_text(to_text(given)) or number
+        yield claim_id, claim, "\n".join(map(as_text, evidence)) if isinstance(evidence, list) else as_text(evidence)

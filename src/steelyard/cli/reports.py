@@ -1,0 +1,158 @@
+"""The commands for research reports and their claims."""
+
+from collections import Counter
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import steelyard
+from steelyard.cli.options import BaseUrl, KeyVariable, Model
+from steelyard.cli.output import INCOMPLETE, AsJson, emit, evaluate, reported, watched
+from steelyard.text.phrases import count
+
+
+class PageReader(StrEnum):
+    direct = "direct"
+    jina = "jina"
+    firecrawl = "firecrawl"
+
+
+class Task(StrEnum):
+    judge = "judge"
+    scrape = "scrape"
+
+
+Reports = Annotated[
+    list[Path], Argument(metavar="FILE...", help="Markdown, Word or PDF files, folders, or rows of {topic, report}.")
+]
+Document = Annotated[Path | None, Option(metavar="FILE", help="Also write the diagnoses (.md) or the ranking (.csv).")]
+Lines = Annotated[Path, Option(metavar="FILE", help="The JSON Lines file to write.")]
+Seed = Annotated[int, Option(metavar="N", help="For the sample of section pairs in a very long report.")]
+AllowPrivate = Annotated[bool, Option("--allow-private", help="Read pages on private and loopback addresses too.")]
+
+
+def reports(
+    files: Reports,
+    rubric: Annotated[
+        str, Option(metavar="NAME", help="report, quant, market, diligence, lab, idea, or a path.")
+    ] = "report",
+    citations: Annotated[bool, Option(" /--no-citations", show_default=False, help="Read no cited page.")] = True,
+    reader: Annotated[PageReader, Option(help="How to read cited pages.")] = PageReader.direct,
+    sources: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Take cited pages from saved copies instead.")
+    ] = None,
+    allow_private: AllowPrivate = False,
+    seed: Seed = 0,
+    out: Document = None,
+    model: Model = None,
+    base_url: BaseUrl = None,
+    api_key_env: KeyVariable = None,
+    as_json: AsJson = False,
+) -> None:
+    """Judge research reports, check their citations, and say what to trust."""
+    options = dict(locals(), reader=reader.value)
+    evaluate(steelyard.reports, *options.pop("files"), **options)
+
+
+def diagnose(
+    runs: Annotated[list[str], Argument(metavar="RUN...", help="Runs that were judged as reports.")],
+    case_id: Annotated[str | None, Option("--id", metavar="ID", help="Only this report.")] = None,
+    out: Document = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the diagnoses of reports that were already judged."""
+    from steelyard.present.diagnosis import show_reports
+
+    with reported(as_json):
+        emit(steelyard.diagnose(*runs, case_id=case_id, out=out), as_json, show_reports)
+
+
+def citations(files: Reports, out: Lines, as_json: AsJson = False) -> None:
+    """List each cited page with the sentences that cite it. Uses no network."""
+    with reported(as_json):
+        pages = len(steelyard.citations(*files, out=out))
+    emit({"out": out, "pages": pages}, as_json, f"Wrote {count(pages, 'cited page')} to {out}.")
+
+
+def verify(
+    file: Annotated[Path, Argument(help="Rows of {id, claim, evidence}.")],
+    out: Lines,
+    model: Model = None,
+    base_url: BaseUrl = None,
+    api_key_env: KeyVariable = None,
+    as_json: AsJson = False,
+) -> None:
+    """Label each claim against its evidence: 1 supported, 0 partly, -1 not."""
+    with watched(as_json) as listeners:
+        results = steelyard.verify(file, out, model=model, base_url=base_url, api_key_env=api_key_env, **listeners)
+    labels = Counter(result.label for result in results)
+    counts = {"supported": labels[1], "partial": labels[0], "unsupported": labels[-1], "unlabelled": labels[None]}
+    summary = f"Wrote {out}: {', '.join(f'{number:,} {name}' for name, number in counts.items() if number)}."
+    why = next((f" The first: {result.explanation}" for result in results if result.label is None), "")
+    emit({"out": out, **counts}, as_json, summary + why)
+    if labels[None]:
+        raise typer.Exit(INCOMPLETE)
+
+
+def score(
+    inputpath: Annotated[Path, Option(metavar="FILE", help="Rows of {topic, report}.")],
+    outputpath: Annotated[Path, Option(metavar="FOLDER", help="Where the results and the checkpoint go.")],
+    resume: Annotated[bool, Option("--resume", help="Accepted; what was paid for is always reused.")] = False,
+    clear_checkpoint: Annotated[
+        bool, Option("--clear_checkpoint", help="Forget earlier replies, and judge anew.")
+    ] = False,
+    seed: Seed = 0,
+    model: Model = None,
+    base_url: BaseUrl = None,
+    api_key_env: KeyVariable = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score reports into the files that DeepResearch-Eval's judge_score writes."""
+    from steelyard.present import words
+
+    judge = {"model": model, "base_url": base_url, "api_key_env": api_key_env}
+    with watched(as_json) as listeners:
+        result = steelyard.score(
+            inputpath, outputpath, seed=seed, clear_checkpoint=clear_checkpoint, **judge, **listeners
+        )
+    [run] = result.runs
+    emit(
+        result,
+        as_json,
+        " ".join([f"{words.counts(run)}; {words.usage(run.usage)}. Results are in {outputpath}.", *run.notes]),
+    )
+    if not result.complete:
+        raise typer.Exit(INCOMPLETE)
+
+
+def fact(
+    inputpath: Annotated[Path, Option(metavar="FILE", help='Lines of {url: {"contexts": [sentence]}}.')],
+    outputpath: Annotated[str, Option(metavar="PATH", help="A file, or a folder for it.")],
+    provider: Annotated[PageReader, Option(help="How to read the pages.")] = PageReader.direct,
+    limit: Annotated[int | None, Option(metavar="N", help="Accepted; as in the original, it limits nothing.")] = None,
+    task: Annotated[Task, Option(help="Label each sentence, or only save its page.")] = Task.judge,
+    allow_private: AllowPrivate = False,
+    model: Model = None,
+    base_url: BaseUrl = None,
+    api_key_env: KeyVariable = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check cited sentences into the file that DeepResearch-Eval's judge_fact writes."""
+    judge = {"model": model, "base_url": base_url, "api_key_env": api_key_env}
+    with watched(as_json) as listeners:
+        facts = steelyard.fact(
+            inputpath,
+            outputpath,
+            provider=provider.value,
+            task=task.value,
+            allow_private=allow_private,
+            **judge,
+            **listeners,
+        )
+    done = facts.rows - facts.unreachable - facts.unfinished
+    emit(facts, as_json, f"Wrote {facts.out}: checked {done:,} of {facts.rows:,}; {facts.unreachable:,} unreachable.")
+    if facts.unfinished:
+        raise typer.Exit(INCOMPLETE)

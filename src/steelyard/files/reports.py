@@ -1,0 +1,82 @@
+"""Research reports as the rows of a suite, from documents, folders of them, and files of rows."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from steelyard.errors import InputError
+from steelyard.files.columns import Columns
+from steelyard.files.documents import SUFFIXES, read_document
+from steelyard.files.rows import READERS
+from steelyard.files.suite import Suite
+from steelyard.nouns.run import Selection
+from steelyard.text.jsontext import loads
+from steelyard.text.phrases import shorten
+
+Row = dict[str, Any]
+
+
+def report_rows(paths: Sequence[Path], note: Callable[[str], None]) -> Iterator[Row]:
+    """Where several folders are given and nothing else, each is a version."""
+    paths = list({path.resolve(): path for path in paths}.values())
+    names = [path.resolve().name for path in paths]
+    as_versions = len(paths) > 1 and all(map(os.path.isdir, paths))
+    found = False
+    for path, name in zip(paths, names, strict=True):
+        if os.path.isdir(path):
+            rows = _folder(path, note)
+        elif path.suffix.lower() in READERS:
+            rows = _rows(path, f"{path.as_posix()}:" if len(paths) > 1 else "")
+        elif path.suffix.lower() in SUFFIXES or not os.path.exists(path):
+            rows = iter([_document(path)])
+        else:
+            raise InputError(
+                f"{path}: '{path.suffix}' is not a report's format. Save it as one of: {', '.join(SUFFIXES)}."
+            )
+        version = {"version": name if names.count(name) == 1 else path.as_posix()} if as_versions else {}
+        for row in rows:
+            found = True
+            yield row | version
+    if not found:
+        raise InputError(f"There is no report in {', '.join(map(str, paths))}. Reports end in {', '.join(SUFFIXES)}.")
+
+
+def _document(path: Path) -> Row:
+    if not os.path.exists(path):
+        raise InputError(f"{path}: there is no such file or folder. Check the path.")
+    topic, text = read_document(path)
+    return {"id": path.as_posix(), "query": topic, "response": text}
+
+
+def _folder(folder: Path, note: Callable[[str], None]) -> Iterator[Row]:
+    others = []
+    for parent, folders, files in os.walk(
+        folder, onerror=lambda error: note(f"Skipped {error.filename}: {error.strerror}.")
+    ):
+        others += [f"{Path(parent, name)}/" for name in folders if name.startswith(".")]
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for path in (Path(parent, name) for name in sorted(files)):
+            # Word keeps a "~$" file beside each document that is open.
+            if path.suffix.lower() not in SUFFIXES or path.name.startswith((".", "~$")):
+                others.append(str(path))
+                continue
+            try:
+                yield _document(path)
+            except InputError as error:
+                note(f"Skipped {error}")
+    if others:
+        note(f"Skipped, as hidden or not {', '.join(SUFFIXES)}: {shorten(', '.join(others), 2000)}")
+
+
+def _rows(path: Path, id_prefix: str) -> Iterator[Row]:
+    with closing(Suite(path, Columns({}, agents_answer=False), Selection())) as suite:
+        if not suite.has_answers:
+            raise InputError(
+                f"{path}: it holds topics alone, with no reports. Give each row its text in a `report` field."
+            )
+        for entry in suite.entries():
+            yield (
+                loads(entry.case) | loads(entry.answer or "{}") | {"id": id_prefix + entry.id, "version": entry.version}
+            )

@@ -1,0 +1,31 @@
+"""A judge made of judges that each take some of the dimensions."""
+
+from collections.abc import Sequence
+
+from steelyard.judges.judge import Judge, all_of
+from steelyard.nouns.answer import Answer
+from steelyard.nouns.case import Case
+from steelyard.nouns.run import Item
+from steelyard.nouns.verdict import Verdict
+
+
+class Divided(Judge):
+    def __init__(self, judges: Sequence[Judge]) -> None:
+        """The first judge gives the whole its name, and its rubric's scale."""
+        first = judges[0]
+        dimensions = {name: dimension for judge in judges for name, dimension in judge.rubric.dimensions.items()}
+        super().__init__(first.rubric.model_copy(update={"dimensions": dimensions}))
+        self._judges = judges
+        self._owners = {name: judge for judge in judges for name in judge.rubric.dimensions}
+        self.label, self.concurrency, self.reads_text = first.label, first.concurrency, first.reads_text
+        self.identity = first.identity | {"with": [judge.identity for judge in judges[1:]]}
+
+    async def judge(self, item: Item, answer: Answer) -> list[Verdict]:
+        given = await all_of(judge.judge(item, answer) for judge in self._judges)
+        return [verdict for verdicts in given for verdict in verdicts]
+
+    def cannot_assess(self, name: str, case: Case, answer: Answer) -> str | None:
+        return self._owners[name].cannot_assess(name, case, answer)
+
+    def reader(self) -> Judge:
+        return self._judges[0].reader()

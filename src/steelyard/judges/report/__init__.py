@@ -1,0 +1,1 @@
+"""The two further judges of a research report: repetition, and checked citations."""

@@ -1,0 +1,45 @@
+"""Which pairs of a report's sections are judged, and which go in one request."""
+
+import heapq
+import random
+import re
+from collections.abc import Iterable, Sequence
+from itertools import combinations, groupby
+
+Pair = tuple[int, int]
+
+PAIRS_A_REQUEST = 66
+_BLOCK = 8
+_TERM = re.compile(r"(?=([\u4e00-\u9fff]{2}))|([^\W\d_\u4e00-\u9fff]{4,}|\d+)")
+
+
+def chosen_pairs(texts: Sequence[str], most: int, seed: int) -> dict[Pair, float]:
+    """Pairs with their weights: all of them, or the most similar and a random sample that stands for the rest."""
+    pairs = list(combinations(range(len(texts)), 2))
+    if len(pairs) <= most:
+        return dict.fromkeys(pairs, 1.0)
+    terms = [{chinese or word for chinese, word in _TERM.findall(text.casefold())} or {""} for text in texts]
+
+    def overlap(pair: Pair) -> float:
+        first, second = terms[pair[0]], terms[pair[1]]
+        return len(first & second) / min(len(first), len(second))
+
+    similar = dict.fromkeys(heapq.nlargest(most // 2, pairs, key=overlap), 1.0)
+    rest = [pair for pair in pairs if pair not in similar]
+    sample = random.Random(seed).sample(rest, most - len(similar))
+    return similar | dict.fromkeys(sample, len(rest) / len(sample))
+
+
+def requests(pairs: Iterable[Pair]) -> list[list[Pair]]:
+    """Pairs from the same two blocks of sections go together, so that few sections are sent twice."""
+
+    def blocks(pair: Pair) -> Pair:
+        return pair[1] // _BLOCK, pair[0] // _BLOCK
+
+    batches: list[list[Pair]] = [[]]
+    for _, members in groupby(sorted(pairs, key=lambda pair: (blocks(pair), pair)), key=blocks):
+        group = list(members)
+        if len(batches[-1]) + len(group) > PAIRS_A_REQUEST:
+            batches.append([])
+        batches[-1] += group
+    return batches

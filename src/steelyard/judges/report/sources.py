@@ -1,0 +1,58 @@
+"""Cited pages: each is read once, and kept in the store for a stated time."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+
+from steelyard.judges.report.claims import ClaimChecker
+from steelyard.nouns.findings import Support
+from steelyard.nouns.run import Place
+from steelyard.pages.page import Page
+from steelyard.pages.settings import PageSettings
+from steelyard.runtime import Runtime
+from steelyard.store import pages
+from steelyard.text.jsontext import digest
+
+FAILURE_SECONDS = 600
+_PAGES_IN_HAND = 64
+
+
+def address(url: str) -> str:
+    """Links to different parts of a page are one page."""
+    return url.partition("#")[0]
+
+
+class Sources:
+    def __init__(self, settings: PageSettings, runtime: Runtime) -> None:
+        self._settings, self._store = settings, runtime.store
+        self._reader = settings.start(runtime)
+        self._reading: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._read_now: set[str] = set()
+        self._in_hand = asyncio.Semaphore(_PAGES_IN_HAND)
+        runtime.note(f"Cited pages are read {self._reader.label}")
+
+    async def read(self, url: str) -> Page:
+        url, settings = address(url), self._settings
+        if settings.sources:
+            return await self._reader.read(url)
+        # What was read with leave to go anywhere is not handed to a run without it, nor a refusal to a run with it.
+        key = digest([self._reader.label, settings.allow_private, url])
+        async with self._reading[key]:
+            kept = pages.find(self._store, key)
+            if kept:
+                text, problem, age = kept
+                lasts = settings.cache_hours * 3600
+                if key in self._read_now or age < (min(lasts, FAILURE_SECONDS) if problem else lasts):
+                    return Page(text, problem)
+            page = await self._reader.read(url)
+            page = Page(self._store.secrets.hide(page.text), page.problem and self._store.secrets.hide(page.problem))
+            pages.keep(self._store, key, page.text, page.problem)
+            self._read_now.add(key)
+            return page
+
+    async def check(self, url: str, claims: Sequence[str], checker: ClaimChecker, place: Place) -> list[Support]:
+        async with self._in_hand:
+            page = await self.read(url)
+            if page.problem:
+                return [Support(status="unreachable", explanation=page.problem)] * len(claims)
+            return await checker.check(claims, page.text, place)
