@@ -8,11 +8,13 @@ from steelyard.document.statements import statements
 # An amount with a unit or a size, as opposed to a year, a date, a version or the number of a step.
 _FIGURE = re.compile(
     r"\d ?(?:[%％‰]|(?:per ?cent|percentage points?|basis points|bps|[mb]illion|trillion|bn|dollars|euros|yuan|tonnes"
-    r"|tons|[kMGT]Wh?|times (?:more|less|as|\w+er))\b|-?fold\b|[x×] (?:more|less|\w+er)\b|[多余]?[万亿倍元吨]|美元|个百分点)"
-    r"|[$€£¥￥] ?\d|(?<![\d,.])\d{1,3}(?:,\d{3})+(?!\d)|百分之[一二三四五六七八九十百]|[一二三四五六七八九]成(?![不本为功])"
+    r"|tons|[kMGT]Wh?|times (?:more|less|as|\w+er))\b|-?fold\b|[x×] (?:more|less|\w+er)\b"
+    r"|[多余]?[万亿倍元吨]|美元|个百分点)"
+    r"|[$€£¥￥] ?\d|(?<![\d,.])\d{1,3}(?:,\d{3})+(?!\d)"
+    r"|百分之[一二三四五六七八九十百]|[一二三四五六七八九]成(?![不本为功])"
 )
 _STRONG = re.compile(
-    r"\b(?:(?:studies|research|evidence|data|surveys|experiments|trials) (?:\w+ly |ha(?:s|ve) )?"
+    r"\b(?:(?:(?<!case )studies|research|evidence|data|surveys|experiments|trials) (?:\w+ly |ha(?:s|ve) )?"
     r"(?:shows?|shown|proves?|confirms?|confirmed|demonstrates?|demonstrated)|experts agree|(?:is|are|been) proven"
     r"|(?:clinically|scientifically) proven|(?:world|industry|country)['’]s (?:first|only|best|most|\w{3,}est)"
     r"|the (?:first|only|best|\w{3,}est)(?: \w+){0,3} (?:in the world|in history|ever|on record)|undoubtedly|undeniably"

@@ -9,7 +9,8 @@ from steelyard.document.urls import BARE, TARGET, address, first_address, trimme
 
 # What is not read aloud is overwritten, character for character, so that offsets hold.
 DRESSING, MARK = "\x00", "\x01"
-_WIDEST_RANGE = 100
+# Ranges wider than these stay one mark. The second holds where the reference list does not reach the range's end.
+_WIDEST_RANGE, _WIDEST_UNLISTED = 100, 10
 
 _NUMBER = r"\d{1,6}(?: ?[-–—~～] ?\d{1,6})?"
 _NUMBERS = rf"{_NUMBER}(?: ?[,，、;；] ?\^?{_NUMBER})*+"
@@ -25,7 +26,8 @@ _TOKEN = re.compile(
     rf"|(?P<image>!\[(?!\d{{1,3}}\]){_TEXT}\]\({TARGET}\))"
     rf"|(?P<link>(?<!\\)\[(?P<words>{_TEXT})\]\((?P<target>{TARGET})\))"
     r"""|(?P<anchor><a\s[^<>]{0,200}?href=["'](?P<href>[^"'<>]*+)["'][^<>]*+>(?P<anchored>[^<]*+)</a>)"""
-    rf"|(?P<numbered>\\?[\[【［〔] ?(?i:(?:citation|cite|sources?|refs?|web|来源|文献)[:：.]? ?)?(?P<numbers>{_NUMBERS})"
+    r"|(?P<numbered>\\?[\[【［〔] ?(?i:(?:citation|cite|sources?|refs?|web|来源|文献)[:：.]? ?)?"
+    rf"(?P<numbers>{_NUMBERS})"
     r"(?:(?::\d+)?†[^\]】]{0,80}|, pp?\. ?[\d–-]+)? ?\\?[\]】］〕])"
     r"|(?P<footnote>\[(?P<note>\^[^\[\]\s]{1,40}?)\^?\])"
     rf"|(?P<raised>(?:<sup>|\^) ?(?P<power>{_NUMBERS}) ?(?:</sup>|\^)|[⁰¹²³⁴-⁹]++(?:[,˒][⁰¹²³⁴-⁹]++)*+)"
@@ -41,6 +43,7 @@ _TOKEN = re.compile(
 _FLATTENED = re.compile(
     r"(?:(?<=[a-z%)”\"][a-z%)”\"]\.)|(?<=。))\d{1,3}(?= [A-Z]| [\u4e00-\u9fff]|$)|(?<=[\u4e00-\u9fff] )\d{1,3}(?=。)"
 )
+_SET_AS_CODE = re.compile(r"(?:\[\d{1,3}\][, ]*+)++")
 _INTERVAL = re.compile(
     r"(?:\b(?:(?:the|a) (?:range|interval|scale)|(?:range|interval|scale) of|CI|(?:scaled|clipped|lies?) (?:to|in))"
     r"|[∈=]|区间|取值范围)[\s:：为是在]*$"
@@ -56,6 +59,9 @@ _NOTE = re.compile(
     rf"[(（\[【]\x00*+(?:{_LEAD})\x00*+ ?[:：](?P<enclosed>(?:[^()（）\[\]【】]|[(（][^()（）]*+[)）])*+)[)）\]】]"
     r"|(?:^|(?<=[.!?。！？；\n\x01])|(?=(?:资料|数据)来源)(?<=[，\s]))[ \x00]{0,9}"
     rf"(?:{_LEAD})\x00*+ ?[:：](?P<open>(?:[^.。\n]|\.(?!\s|$)|(?<=\b[A-Z])\.)*+)[.。]?"
+)
+_CREDIT = re.compile(
+    r"\x00*+(?:(?:data|table|figure) )?(?:(?:(?:sourced|adapted|taken|compiled) )?from|based on|see) (?:\W|and)*+", re.I
 )
 _LONGEST_NAME = 150
 _GAP = r"[\x00\s,，、;；^]"
@@ -96,6 +102,8 @@ class Reading:
             self._take_notes()
         if self.marks:
             self._drop_wrapping()
+            if _CREDIT.fullmatch(self.masked):
+                self._hide(0, len(text), MARK)
         self.marks.sort(key=lambda mark: mark.at)
 
     @property
@@ -114,6 +122,8 @@ class Reading:
         start, end = match.span()
         before = self._text[max(0, start - 24) : start]
         match match.lastgroup:
+            case "code" if _SET_AS_CODE.fullmatch(match["coded"]) and self._all_listed(match["coded"]):
+                self._cite(match, [(f"[{label}]", label) for label in self._expanded(match["coded"])])
             case "code":
                 self._hide(start, match.start("coded"))
                 self._hide(match.end("coded"), end)
@@ -147,9 +157,28 @@ class Reading:
                 self.marks.append(Mark(start, url, address(url)))
             case "named":
                 return self._named(match)
-            case "works" if not _MONTH.match(match["cited"]):
-                self._cite(match, [(work, _work_label(work)) for work in re.split(r"[;；] ?", match["cited"])])
+            case "works":
+                self._works(match)
         return end
+
+    def _expanded(self, numbers: str) -> Iterator[str]:
+        for first, last in re.findall(r"(\d+)(?: ?[-–—~～] ?(\d+))?", numbers):
+            if not last:
+                yield key(first)
+            elif 0 < int(last) - int(first) < (_WIDEST_RANGE if last in self._references else _WIDEST_UNLISTED):
+                yield from map(str, range(int(first), int(last) + 1))
+            else:
+                yield f"{first}-{last}"
+
+    def _all_listed(self, numbers: str) -> bool:
+        return all(label in self._references or f"^{label}" in self._references for label in self._expanded(numbers))
+
+    def _works(self, match: re.Match[str]) -> None:
+        works = [(work, _work_label(work)) for work in re.split(r"[;；] ?", match["cited"])]
+        certain = re.search(r" et al|, pp?\.", match[0]) or any(label in self._references for _, label in works)
+        # In a report that cites by number, a name with a year more likely dates a film or a product.
+        if certain or not ("1" in self._references or _MONTH.match(match["cited"])):
+            self._cite(match, works)
 
     def _link(self, match: re.Match[str], group: str, url: str | None) -> None:
         start, end = match.span()
@@ -181,14 +210,14 @@ class Reading:
         if "†" in match[0]:  # numbered by the program that wrote the report, with a place in the page
             self._cite(match, [(match[0], numbers[0])])
         else:
-            self._cite(match, [(f"{left}{label}{right}", label) for label in _expanded(match["numbers"])])
+            self._cite(match, [(f"{left}{label}{right}", label) for label in self._expanded(match["numbers"])])
 
     def _raised(self, match: re.Match[str], before: str) -> None:
-        labels = list(_expanded(key(match["power"] or match[0])))
-        listed = all(label in self._references or f"^{label}" in self._references for label in labels)
+        numbers = key(match["power"] or match[0])
         after_stop = before.endswith((".", ",", "。", "，", "”"))
-        if after_stop or (listed and not _BASE_OF_A_POWER.search(before.rstrip() if match["power"] else before)):
-            self._cite(match, [(f"[{label}]", label) for label in labels])
+        power = _BASE_OF_A_POWER.search(before.rstrip() if match["power"] else before)
+        if after_stop or (not power and self._all_listed(numbers)):
+            self._cite(match, [(f"[{label}]", label) for label in self._expanded(numbers)])
         elif match[0].startswith("<sup>"):  # 10<sup>6</sup> must not read as 106
             self._hide(match.start(), match.start("power"))
             self._hide(match.end("power"), match.end())
@@ -240,7 +269,8 @@ class Reading:
             self._hide(*note.span(), MARK)
             if places.isdisjoint(range(*note.span())):
                 parts = [part.strip() for part in re.split(r"[、，；;]|,(?=\s*[\u4e00-\u9fff])", names)]
-                self.marks += [Mark(note.start(), part, None) for part in parts if re.search(r"[^\W\d年月日]", part)]
+                parts = [part for part in parts if re.search(r"[^\W\d年月日]", part)]
+                self.marks += [Mark(note.start(), part, None) for part in (parts if len(parts) < 5 else [names])]
 
     def _drop_wrapping(self) -> None:
         """The brackets and commas that only held marks."""
@@ -248,16 +278,6 @@ class Reading:
             self._hide(*match.span(), MARK)
         for match in _BETWEEN.finditer(self.masked):
             self._hide(*match.span(), MARK)
-
-
-def _expanded(numbers: str) -> Iterator[str]:
-    for first, last in re.findall(r"(\d+)(?: ?[-–—~～] ?(\d+))?", numbers):
-        if not last:
-            yield key(first)
-        elif 0 < int(last) - int(first) < _WIDEST_RANGE:
-            yield from map(str, range(int(first), int(last) + 1))
-        else:
-            yield f"{first}-{last}"
 
 
 def _work_label(work: str) -> str:

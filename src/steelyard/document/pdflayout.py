@@ -8,7 +8,7 @@ from itertools import pairwise
 from steelyard.document.pdflines import Line
 
 _HAN = re.compile(r"[\u3000-\u303f\u4e00-\u9fff\uff00-\uffef]")
-_BULLET = re.compile(r"[•·▪◦●‣\uf0a7\uf0b7]\s*|[-–*] ")
+_BULLET = re.compile(r"[•·▪◦●‣\uf0a7\uf0b7]\s*|[-–*o] ")
 _ENTRY = re.compile(r"[\[【]\d{1,4}[\]】]|\^\d|\d{1,3}(?:[.、)](?!\d))")
 _CLOSED = re.compile(r"[.!?:。！？：][\"”’)）]?(?: ?[\[【][\d,\s–-]+[\]】]|\^\d+)*$")
 _OPEN_URL = re.compile(r"(?:https?:|www\.)[!-~]*$")
@@ -29,14 +29,16 @@ def paragraphs(lines: list[Line]) -> list[Paragraph]:
         sizes[line.size] += len(line.text)
     body = sizes.most_common(1)[0][0]
     groups = _grouped(lines)
-    ranks = sorted({_rank(group) for group in groups if _is_heading(group, body)}, reverse=True)
+    headings = [_rank(group) for group in groups if _is_heading(group, body)]
+    ranks = sorted(set(headings), reverse=True)
+    # The highest style is a title's if it comes first and is not simply the style of every heading.
+    top = 1 if headings[:1] == ranks[:1] and (len(ranks) > 1 or len(headings) == 1) else 2
+    vocabulary = {word for line in lines for word in re.findall(r"[a-z]+", line.text.lower())}
     found = []
     for group in groups:
-        text, markdown = _joined(group)
+        text, markdown = _joined(group, vocabulary)
         if _is_heading(group, body):
-            # The highest style is the title's only if it opens the document.
-            titled = _rank(groups[0]) == ranks[0]
-            markdown = f"{'#' * min(6, ranks.index(_rank(group)) + (1 if titled else 2))} {markdown}"
+            markdown = f"{'#' * min(6, ranks.index(_rank(group)) + top)} {markdown}"
         elif bullet := _BULLET.match(markdown):
             markdown = f"- {markdown[bullet.end() :]}"
         elif group[0].size < body:
@@ -100,24 +102,26 @@ def _runs_on(group: list[Line], below: Line, leading: float, margin: float) -> b
         return False
     if above.page == below.page and above.baseline - below.baseline > (leading + 0.25) * above.size:
         return False
+    if above.page == below.page and below.left > above.right and below.baseline - above.baseline < 15 * above.size:
+        return True  # the next cell of a table's row
     closed = _CLOSED.search(above.text[-60:]) is not None
     if _ENTRY.match(below.text):
         # A wrap may fall just before a mark, which then looks like the head of a reference.
         if _ENTRY.match(group[0].text) or "://" in above.text + below.text or (closed and below.text[0].isdigit()):
             return False
-    elif below.text.startswith("http") and _OPEN_URL.search(above.text):
+    elif _OPEN_URL.search(above.text) and below.text.startswith("http"):
         return False
     elif not closed and below.text[0].islower():
         return True
     # A line was wrapped if the next word would not have fitted on it.
-    word = re.match(r"[!-~]+|..?", below.text)
+    word = re.match(r"[!-~\u00a1-\u2fff]+|..?", below.text)
     needed = (below.right - below.left) * (len(word[0]) if word else 1) / len(below.text)
     full = margin - above.right < 1.3 * needed + 2 * above.size
     indented = closed and len(group) > 1 and below.left - above.left > above.size and below.baseline < above.baseline
     return full and not indented and not (len(group) == 1 and above.bold and not below.bold)
 
 
-def _joined(group: list[Line]) -> tuple[str, str]:
+def _joined(group: list[Line], vocabulary: set[str]) -> tuple[str, str]:
     text, markdown = [group[0].text], [group[0].markdown]
     tail = group[0].text
     for line in group[1:]:
@@ -128,6 +132,8 @@ def _joined(group: list[Line]) -> tuple[str, str]:
             glue = "" if same_link or _continues_url(tail, line.text) else " "
         elif _HAN.match(tail[-1]) or _HAN.match(line.text[0]) or re.search(r"\w[-–—/]$", tail[-2:]):
             glue = ""
+            if _is_broken_word(tail, line.text, vocabulary) and markdown[-1].endswith("-"):
+                text[-1], markdown[-1] = text[-1][:-1], markdown[-1][:-1]
         if link and same_link:
             markdown[-1] = markdown[-1][: link.start()]
         text += [glue, line.text]
@@ -136,12 +142,18 @@ def _joined(group: list[Line]) -> tuple[str, str]:
     return "".join(text), "".join(markdown)
 
 
+def _is_broken_word(above: str, below: str, vocabulary: set[str]) -> bool:
+    """A hyphen at a line's end is the typesetter's if the document has the word without it."""
+    head, rest = re.search(r"([A-Za-z]+)-$", above[-40:]), re.match(r"[a-z]+", below)
+    return bool(head and rest and (head[1] + rest[0]).lower() in vocabulary)
+
+
 def _continues_url(url: str, below: str) -> bool:
     """Whether the next line starts with the rest of a URL, rather than with a word."""
     word = below.split(" ")[0]
     if not word[0].isascii() or word.startswith(("[", "(", "http")) or word == "-" or url.endswith((",", ")", ").")):
         return False
-    if url.endswith(tuple("-_=?&%#:")) or re.search(r"[/_=&%#?]|\w[.-]\w|[A-Za-z]\d|\d[A-Za-z]", word):
+    if url.endswith(tuple("-_=?&%#:")) or re.search(r"[/_=&%#?]|\w[.-]\w|^\.\w|[A-Za-z]\d|\d[A-Za-z]", word):
         return True
-    # A plain word ends a URL only if it also ends the entry.
-    return word == below and not (url.endswith(".") and word.istitle())
+    # A plain word ends a URL only if the entry, or a dash before its title, comes next.
+    return (word == below or below.startswith(f"{word} - ")) and not (url.endswith(".") and word.istitle())

@@ -13,6 +13,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 MOST_PAGES = 1000
+_GAP = "\t"  # a space that PDFium inferred, and that is not in the file
 _PDFIUM = threading.Lock()  # the library must not be entered by two threads at once
 # Ligatures, and the radicals that some fonts give for the Chinese characters that look like them.
 _VARIANTS = re.compile(r"[\ufb00-\ufb06\u2e80-\u2fdf]")
@@ -84,9 +85,10 @@ def _letters(text: Any, links: list[tuple[Any, str]]) -> Iterator[_Letter]:
     for place in range(text.count_chars()):
         code = raw.FPDFText_GetUnicode(handle, place)
         # PDFium gives a hyphen at the end of a line as 2.
-        letter = "-" if code in (2, 0xFFFE) else chr(code) if 32 <= code < 0x110000 else " "
+        letter = "-" if code in (2, 0xAD, 0xFFFE) else chr(code) if 32 <= code < 0x110000 else " "
         if letter.isspace():
-            yield _Letter("\n" if code in (10, 13) else " ", 0, 0, 0, 0, None, place)
+            guessed = raw.FPDFText_IsGenerated(handle, place)
+            yield _Letter("\n" if code in (10, 13) else _GAP if guessed else " ", 0, 0, 0, 0, None, place)
             continue
         raw.FPDFText_GetLooseCharBox(handle, place, box)
         raw.FPDFText_GetCharOrigin(handle, place, x, y)
@@ -94,7 +96,11 @@ def _letters(text: Any, links: list[tuple[Any, str]]) -> Iterator[_Letter]:
         size = raw.FPDFText_GetFontSize(handle, place) * math.hypot(matrix.c, matrix.d)
         across, up = (box.left + box.right) / 2, y.value + size / 3
         url = next((url for x0, x1, y0, y1, url in areas if y0 <= up <= y1 and x0 <= across <= x1), None)
-        yield _Letter(letter, box.left, box.right, y.value, size, url, place)
+        # Measured along the writing, which may be turned on the page.
+        turn = math.atan2(matrix.b, matrix.a)
+        cos, sin = math.cos(turn), math.sin(turn)
+        left, right = sorted((box.left * cos + box.bottom * sin, box.right * cos + box.top * sin))
+        yield _Letter(letter, left, right, y.value * cos - x.value * sin, size, url, place)
 
 
 def _rows(letters: Iterator[_Letter]) -> Iterator[list[_Letter]]:
@@ -108,7 +114,7 @@ def _rows(letters: Iterator[_Letter]) -> Iterator[list[_Letter]]:
         if row and abs(letter.baseline - row[-1].baseline) > 0.7 * max(letter.size, row[-1].size):
             yield row
             row = []
-        if row and (space == " " or (space and letter.left - row[-1].right > letter.size / 6)):
+        if row and space and _is_space(space, row[-1], letter):
             last = row[-1]
             model = last if last.size >= letter.size else letter
             row.append(model._replace(text=" ", url=last.url if last.url == letter.url else None))
@@ -116,6 +122,13 @@ def _rows(letters: Iterator[_Letter]) -> Iterator[list[_Letter]]:
         space = ""
     if row:
         yield row
+
+
+def _is_space(space: str, before: _Letter, after: _Letter) -> bool:
+    gap = after.left - before.right
+    if space != " " and any("\u3000" <= letter.text <= "\u9fff" for letter in (before, after)):
+        return gap > after.size / 2  # Chinese is set a little apart from Latin letters and digits
+    return space != "\n" or gap > after.size / 6
 
 
 def _line(row: list[_Letter], text: Any, page: int, height: float) -> Line:

@@ -29,7 +29,7 @@ _LABEL = re.compile(
     r"|(?:<sup>|[(（^])?(?P<bare>\d{1,3}|[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,3})(?:</sup>|[.、．)）:：^\s]|(?<![0-9]))(?!\d{1,3}\b))",
     re.IGNORECASE,
 )
-_NEXT_LABEL = re.compile(r"(?<=[\s;；。])(?=[\[【]\d{1,3}[\]】](?!\())")
+_NEXT_LABEL = re.compile(r"(?<=[\s;；。：])(?=[\[【]\d{1,3}[\]】](?!\())")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
 
@@ -92,7 +92,7 @@ def references(blocks: list[Block]) -> References:
 
 def _entries(text: str) -> list[str]:
     """Several may share a line."""
-    return _NEXT_LABEL.split(text) if text.startswith(("[", "【")) else [text]
+    return _NEXT_LABEL.split(text) if text.startswith(("[", "【")) or _is_run_together(text) else [text]
 
 
 def _label(text: str, *, bare: bool = False) -> str | None:
@@ -166,8 +166,15 @@ def _loose_entries(blocks: list[Block]) -> Iterator[Block]:
     labelled = [block.kind == "prose" and _starts_entry(block.text) for block in blocks]
     paired = {i + side for i, pair in enumerate(pairwise(labelled)) if all(pair) for side in (0, 1)}
     for index, block in enumerate(blocks):
-        if labelled[index] and (index in paired or "://" in block.text or re.match(r"\[[^\]]+\]:", block.text)):
+        sure = labelled[index] and (index in paired or "://" in block.text or re.match(r"\[[^\]]+\]:", block.text))
+        if sure or _is_run_together(block.text):
             yield block
+
+
+def _is_run_together(text: str) -> bool:
+    """A title and its list in one paragraph, as Word and PDF have it where Markdown had only line ends."""
+    first = re.search(r"[\[【]1[\]】](?=\s*[^\s\[【(.。,])", text[:40])
+    return bool(first and _TITLE.fullmatch(text[: first.start()]))
 
 
 def _starts_entry(text: str) -> bool:

@@ -3,15 +3,14 @@
 import html
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate, chain, pairwise, repeat
 
 from steelyard.document.blocks import Block, blocks
 from steelyard.document.marks import Mark, Reading
 from steelyard.document.references import References, references
+from steelyard.document.stops import sentence_ends
 
-_STRETCH = 2000  # characters given to the splitter at once: on Chinese its time grows with the square
 _WORD = re.compile(r"[^\W_]")
 _SHOWN = re.compile(r"[^\x00\x01]+")
 _WRAP = re.compile(r"\r?\n[ \t>]*")
@@ -90,7 +89,9 @@ def _sentences(block: Block, reading: Reading) -> list[Statement]:
         return runs[run].start() + index - offsets[run]
 
     found = []
-    ends = [] if block.kind == "heading" else _sentence_ends(words)
+    run_starts = [run.start() for run in runs]
+    marked = {offsets[bisect_left(run_starts, gap.end())] for gap in re.finditer(r"\x01+", reading.masked)}
+    ends = [] if block.kind == "heading" else sentence_ends(words, marked)
     for left, right in pairwise([0, *ends, len(words)]):
         if _WORD.search(sentence := words[left:right]):
             first, last = left + len(sentence) - len(sentence.lstrip()), left + len(sentence.rstrip()) - 1
@@ -100,18 +101,6 @@ def _sentences(block: Block, reading: Reading) -> list[Statement]:
         # A mark between two sentences belongs to the one before it.
         found[max(0, bisect_left(starts, mark.at) - 1)].marks.append(mark)
     return found
-
-
-def _sentence_ends(prose: str) -> Iterator[int]:
-    import sentencex  # type: ignore[import-untyped, unused-ignore]
-
-    start = 0
-    while start < len(prose):
-        stretch = prose[start : start + _STRETCH].encode(errors="replace").decode()
-        # The English rules also end sentences at 。！？ and the other scripts' stops.
-        ends = [start + found["end_index"] for found in sentencex.get_sentence_boundaries("en", stretch)][:-1]
-        yield from ends
-        start = max(ends[-1], start + 1) if ends and len(stretch) == _STRETCH else start + _STRETCH
 
 
 def _cells(block: Block, listed: References, flattened: bool) -> list[tuple[str, list[Mark]]]:

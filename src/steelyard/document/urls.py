@@ -7,8 +7,9 @@ import re
 _CHARACTER = r"""[^\s<>"`\[\]()|{}\\^\x00-\x1f\u2018-\u201f\u2026\u3000-\u303f\uff00-\uffef]"""
 _PIECE = rf"(?:{_CHARACTER}|\\[_&#~%*]|\({_CHARACTER}*+\)|\[[A-Za-z_]*+\](?==))"
 BARE = rf"(?:https?://|(?<![A-Za-z0-9./@-])www\.(?=[\w-]{{1,63}}\.\w)){_PIECE}++"
-# What stands in the parentheses of a link.
-TARGET = r"(?:\\.|[^()\\\n]|\((?:[^()\n]|\([^()\n]*+\))*+\))*+"
+# What stands in the parentheses of a link, which may be a link with its opening lost.
+_BALANCED = r"(?:\\.|[^()\\\n]|\((?:[^()\n]|\([^()\n]*+\))*+\))*+"
+TARGET = rf"(?:http[^\s()\]]*+\]\([^\s()]*+(?!\)\))|{_BALANCED})"
 
 _BARE = re.compile(BARE, re.IGNORECASE)
 _WEB = re.compile(r"https?://[^\s/]|www\.", re.IGNORECASE)
@@ -19,13 +20,13 @@ _IDENTIFIER = re.compile(rf"\bdoi[:：]? ?(10\.\d{{4,9}}/{_PIECE}+)|\barxiv: ?(\
 _LINK = re.compile(rf"\]\(({TARGET})\)")
 
 
-def trimmed(bare: str) -> str:
+def trimmed(bare: str, punctuation: str = ".,;:!?*'") -> str:
     """A bare URL without the prose and punctuation that follow it."""
     if host := _HOST_THEN_PROSE.match(bare):
         return host[0]
     if prose := _PROSE.search(bare):
         bare = bare[: prose.start()]
-    return bare.rstrip(".,;:!?*'")
+    return bare.rstrip(punctuation)
 
 
 def address(target: str) -> str | None:
@@ -45,7 +46,8 @@ def first_address(text: str) -> str | None:
         if url := address(link[1]):
             return url
     if bare := _BARE.search(text):
-        return address(trimmed(bare[0]))
+        # A reference is not a question or a cry, so those signs are the URL's own.
+        return address(trimmed(bare[0], ".,;:*'"))
     if named := _IDENTIFIER.search(text):
         return f"https://doi.org/{trimmed(named[1])}" if named[1] else f"https://arxiv.org/abs/{named[2]}"
     return None
