@@ -6,7 +6,7 @@ import os
 import shutil
 from collections import Counter
 from pathlib import Path
-from typing import Any, Literal, Unpack
+from typing import Any, Literal, Unpack, cast
 
 from steelyard.analysis.cases import case_results
 from steelyard.analysis.evaluation import evaluation
@@ -64,7 +64,7 @@ async def score(
         shutil.rmtree(folder / ".steelyard", ignore_errors=True)
     # One run, so that reports on one topic are numbered in the order of the file.
     rows = [row | {"id": str(number), "version": None} for number, row in enumerate(rows, 1)]
-    settings: ReportOptions = {**_with_model(options), "citations": False, "seed": seed, "rubric": "report"}
+    settings = cast(ReportOptions, {**_with_model(options), "citations": False, "seed": seed, "rubric": "report"})
     async with judged_reports(rows, settings, folder / ".steelyard" / "steelyard.db") as (store, [run]):
         seen: Counter[str] = Counter()
         for result in case_results(store, run):

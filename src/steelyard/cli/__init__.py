@@ -9,11 +9,11 @@ from typing import Annotated
 
 import typer
 
-from steelyard.cli import reading, reports, running
+from steelyard.cli import auditing, labels, reading, reports, running
 
 app = typer.Typer(
     help="Run AI agents on a suite, judge their answers, and say which version is better.",
-    epilog="Exit status: 0 done, 2 bad input or settings, 3 incomplete, 130 interrupted.",
+    epilog="Exit status: 0 done, 1 a gate failed, 2 bad input or settings, 3 incomplete, 130 interrupted.",
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -23,6 +23,8 @@ COMMANDS = (
     *(running.demo, running.init, running.run, running.rejudge),
     *(reading.compare, reading.runs, reading.show, reading.export),
     *(reports.reports, reports.diagnose, reports.citations, reports.verify, reports.score, reports.fact),
+    *labels.COMMANDS,
+    *auditing.COMMANDS,
 )
 for command in COMMANDS:
     app.command()(command)

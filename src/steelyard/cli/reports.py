@@ -3,7 +3,7 @@
 from collections import Counter
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -53,7 +53,7 @@ def reports(
     as_json: AsJson = False,
 ) -> None:
     """Judge research reports, check their citations, and say what to trust."""
-    options = dict(locals(), reader=reader.value)
+    options: dict[str, Any] = dict(locals(), reader=reader.value)
     evaluate(steelyard.reports, *options.pop("files"), **options)
 
 
@@ -113,7 +113,7 @@ def score(
     """Score reports into the files that DeepResearch-Eval's judge_score writes."""
     from steelyard.present import words
 
-    judge = {"model": model, "base_url": base_url, "api_key_env": api_key_env}
+    judge: dict[str, Any] = {"model": model, "base_url": base_url, "api_key_env": api_key_env}
     with watched(as_json) as listeners:
         result = steelyard.score(
             inputpath, outputpath, seed=seed, clear_checkpoint=clear_checkpoint, **judge, **listeners
@@ -141,7 +141,7 @@ def fact(
     as_json: AsJson = False,
 ) -> None:
     """Check cited sentences into the file that DeepResearch-Eval's judge_fact writes."""
-    judge = {"model": model, "base_url": base_url, "api_key_env": api_key_env}
+    judge: dict[str, Any] = {"model": model, "base_url": base_url, "api_key_env": api_key_env}
     with watched(as_json) as listeners:
         facts = steelyard.fact(
             inputpath,

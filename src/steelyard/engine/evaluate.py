@@ -1,7 +1,7 @@
-"""The engine's two jobs: run an eval, and judge stored answers again. Each returns its runs."""
+"""The engine's jobs: run an eval, and judge stored answers again. Each returns its runs."""
 
 import sys
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
@@ -67,25 +67,48 @@ async def run(eval: Eval, suite: Suite, store: Store, options: RunOptions) -> li
     return list(runs.values())
 
 
-async def rejudge(source: Run, eval: Eval, store: Store, options: JudgeOptions) -> Run:
+async def rejudge(
+    source: Run, eval: Eval, store: Store, options: JudgeOptions, positions: Sequence[int] | None = None
+) -> Run:
+    """With `positions`, the new run holds only those items, so it never stands for its version by name."""
     case_checks: dict[str, list[Check]] = {}
     for case in store.cases_with_checks(source.id):
         note_checks(case_checks, case)
     async with working(eval.folder, store, options) as runtime:
         scorer = await Scorer.start(eval, case_checks, runtime)
-        new = plan.new_run(
-            source.name,
-            eval,
-            suite=source.suite,
-            agent=source.agent,
-            answers_id=source.answers_id,
-            rejudged_from=source.id,
-            **scorer.snapshot(),
-        )
+        new = plan.copy_of(source, eval, scorer.snapshot(), whole=positions is None)
         runtime.cleanup.enter_context(store.database.lock([new.id]))
-        store.add_copy(new, source.id)
+        store.add_copy(new, source.id, positions)
         await _finish([(new, None)], scorer, store, runtime, options)
     return new
+
+
+async def current(eval: Eval, suite: Suite, store: Store, options: JudgeOptions) -> list[Run]:
+    """Each version's latest answers as this eval's judge scores them, for what compares a judge with people.
+
+    Labels are about those very answers, so an agent runs only if it never has, and a run is made only if none fits.
+    """
+    sources = plan.versions(eval, suite, [])
+    latest = {name: plan.latest_answers(store, suite, name, version) for name, version in sources.items()}
+    if missing := [name for name, earlier in latest.items() if not earlier]:
+        first: RunOptions = {**options, "versions": missing}  # type: ignore[typeddict-item]
+        latest |= {new.name: [new] for new in await run(eval, suite, store, first)}
+        if len(missing) == len(sources):
+            return [earlier[0] for earlier in latest.values()]
+    async with working(eval.folder, store, options) as runtime:
+        scorer = await Scorer.start(eval, suite.case_checks, runtime)
+        runs = []
+        for earlier in latest.values():
+            new = plan.copy_of(earlier[0], eval, scorer.snapshot(), whole=True)
+            alike = next(
+                (each for each in earlier if (each.scoring(), each.checks) == (new.scoring(), new.checks)), None
+            )
+            runs.append(alike or new)
+            if not alike:
+                store.add_copy(new, earlier[0].id)
+        runtime.cleanup.enter_context(store.database.lock([each.id for each in runs]))
+        await _finish([(each, None) for each in runs], scorer, store, runtime, options)
+    return runs
 
 
 def notifier(options: JudgeOptions) -> Callable[[str], None]:

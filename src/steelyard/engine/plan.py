@@ -65,6 +65,28 @@ def new_run(name: str, eval: Eval, suite: SuiteSnapshot, agent: dict[str, Any], 
     )
 
 
+def copy_of(source: Run, eval: Eval, scoring: Mapping[str, Any], *, whole: bool) -> Run:
+    """A new run for the answers of another."""
+    suite = source.suite.model_copy(update={"whole": source.suite.whole and whole})
+    return new_run(
+        source.name, eval, suite, source.agent, answers_id=source.answers_id, rejudged_from=source.id, **scoring
+    )
+
+
+def latest_answers(store: Store, suite: Suite, name: str, version: str | None) -> list[Run]:
+    """The runs that hold this version's latest answers to the whole of this suite, the latest first."""
+    path = str(suite.path.resolve()) if suite.path else None
+    fitting = [
+        run
+        for run in store.runs(name)
+        if run.suite.whole
+        and run.agent.get("recorded") == version
+        # An agent's answers stay its latest when cases are edited. Recorded ones are the file's.
+        and (run.suite.digest == suite.digest or (version is None and path and run.suite.path == path))
+    ]
+    return [run for run in fitting if run.answers_id == fitting[0].answers_id]
+
+
 def suite_snapshot(suite: Suite, version: str | None, repeats: int) -> SuiteSnapshot:
     return SuiteSnapshot(
         path=str(suite.path.resolve()) if suite.path else None,

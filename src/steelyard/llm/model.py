@@ -17,7 +17,7 @@ from steelyard.llm.providers import Structure
 from steelyard.llm.wire import Form, Reply, Request, Wire
 from steelyard.net.http import Dropped, Unreachable
 from steelyard.net.limiter import TRIES, Glitch, Limiter
-from steelyard.nouns.run import Call, Item
+from steelyard.nouns.run import Call, Place
 from steelyard.nouns.trace import content_text
 from steelyard.runtime import Runtime
 from steelyard.text.jsontext import digest, dumps, loads_or_none
@@ -38,7 +38,7 @@ class _Job(Generic[T]):
     """A request on its way to a usable reply."""
 
     request: Request
-    item: Item
+    place: Place
     role: str
     read: Callable[[Reply], T]
     room: int | None
@@ -95,13 +95,13 @@ class Model:
         """All that could change the reply."""
         return digest(self._fingerprint + dumps([vote, request.system, request.messages, request.schema]))
 
-    async def ask(self, request: Request, key: str, read: Callable[[str], T], item: Item) -> T:
+    async def ask(self, request: Request, key: str, read: Callable[[str], T], place: Place) -> T:
         """A judge's request. `read` raises Unreadable for a bad reply; a good one is paid for only once."""
         async with self._runtime.journal.reuse(key) as stored:
             if stored is not None:
                 with suppress(Unreadable):
                     return read(stored)
-            job = _Job(request, item, "judge", lambda reply: read(self._whole_text(reply, job)), self._room, key=key)
+            job = _Job(request, place, "judge", lambda reply: read(self._whole_text(reply, job)), self._room, key=key)
             for _ in range(BAD_REPLIES - 1):
                 try:
                     return await self._complete(job)
@@ -113,9 +113,11 @@ class Model:
                     job.request = _with_reminder(request, str(fault))
             return await self._complete(job)
 
-    async def converse(self, request: Request, item: Item, timer: Timer) -> Reply:
+    async def converse(self, request: Request, place: Place, timer: Timer) -> Reply:
         """An agent's request, never reused. `timer` is held while the request is on the wire."""
-        return await self._complete(_Job(request, item, "agent", lambda reply: reply, self._settings.max_tokens, timer))
+        return await self._complete(
+            _Job(request, place, "agent", lambda reply: reply, self._settings.max_tokens, timer)
+        )
 
     async def _complete(self, job: _Job[T]) -> T:
         # The first request goes ahead of the rest, so that a bad key or a refused parameter is learned once.
@@ -270,8 +272,8 @@ class Model:
         texts = (job.request.system, _prompt(job.request), reply.text) if job.key else ("", "", "")
         counts = (tokens.input, tokens.output) if tokens else (0, 0)
         return Call(
-            job.item.run_id,
-            job.item.position,
+            job.place.run_id,
+            job.place.position,
             job.role,
             self.endpoint.name,
             job.key,

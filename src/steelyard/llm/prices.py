@@ -1,10 +1,16 @@
 """What a reply cost."""
 
 from dataclasses import dataclass
+from functools import cache, lru_cache
+from math import isclose
+from operator import mul
+from time import time
 
 from pydantic import Field
 
 from steelyard.nouns.record import Record
+
+_FLAT_UP_TO = 30_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,20 +46,45 @@ class Prices:
             return None
         if self._given:
             return self._given.cost(tokens)
-        if self._price_list is None:
+        fresh = tokens.input - tokens.cache_read - tokens.cache_write
+        if self._price_list is None or fresh < 0:
             return None
-        from genai_prices import Usage, calc_price
+        # By the minute, since some prices depend on the time of day.
+        rates = _flat_rates(self._price_list, self._model, int(time() // 60))
+        if rates is None or tokens.input > _FLAT_UP_TO:
+            return _listed_cost(self._price_list, self._model, tokens)
+        return sum(map(mul, rates, (fresh, tokens.output, tokens.cache_read, tokens.cache_write)))
 
-        usage = Usage(
-            input_tokens=tokens.input,
-            output_tokens=tokens.output,
-            cache_read_tokens=tokens.cache_read or None,
-            cache_write_tokens=tokens.cache_write or None,
-        )
-        try:
-            return float(calc_price(usage, self._model, provider_id=self._price_list).total_price)
-        except LookupError:
-            self._price_list = None
-        except ValueError:  # counts that contradict each other
-            pass
+
+@lru_cache(maxsize=64)
+def _flat_rates(price_list: str, model: str, minute: int) -> list[float] | None:
+    """The price of a token of each kind, unless tiers or fees apply. Asking the list for each reply is slow."""
+    most = _FLAT_UP_TO
+    probes = Tokens(1, 0), Tokens(0, 1), Tokens(1, 0, cache_read=1), Tokens(1, 0, cache_write=1), Tokens(most, most)
+    costs = [cost for probe in probes if (cost := _listed_cost(price_list, model, probe)) is not None]
+    return costs[:4] if len(costs) == len(probes) and isclose(costs[4], most * (costs[0] + costs[1])) else None
+
+
+def _listed_cost(price_list: str, model: str, tokens: Tokens) -> float | None:
+    if not _is_listed(price_list, model):
         return None
+    from genai_prices import Usage, calc_price
+
+    usage = Usage(
+        input_tokens=tokens.input,
+        output_tokens=tokens.output,
+        cache_read_tokens=tokens.cache_read or None,
+        cache_write_tokens=tokens.cache_write or None,
+    )
+    return float(calc_price(usage, model, provider_id=price_list).total_price)
+
+
+@cache
+def _is_listed(price_list: str, model: str) -> bool:
+    from genai_prices import Usage, calc_price
+
+    try:
+        calc_price(Usage(), model, provider_id=price_list)
+    except LookupError:
+        return False
+    return True

@@ -107,7 +107,8 @@ def write_csv(evaluation: ReportEvaluation, path: Path) -> None:
     ]
     header = list(dict.fromkeys(name for row in rows for name in row))
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        for cells in (header, *([row.get(name) for name in header] for row in rows)):
+        lines: list[Sequence[object]] = [header, *([row.get(name) for name in header] for row in rows)]
+        for cells in lines:
             guarded = [guard(cell, workbook=False) if isinstance(cell, str) else cell for cell in cells]
             csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerow(guarded)
 

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from sqlalchemy import ColumnElement, Row, and_, case, func, literal, or_, select
+from sqlalchemy import ColumnElement, Row, Table, and_, case, func, literal, or_, select
 
 from steelyard.errors import InputError
 from steelyard.nouns.answer import Answer, Usage
@@ -79,11 +79,17 @@ class Store:
                 if given:
                     connection.execute(answers.insert(), given)
 
-    def add_copy(self, run: Run, source_id: str) -> None:
-        """A new run that holds another's cases and answers, and no verdicts."""
+    def add_copy(self, run: Run, source_id: str, positions: Sequence[int] | None = None) -> None:
+        """A new run that holds another's cases and answers, or those at these positions, and no verdicts."""
+
+        def taken(table: Table) -> ColumnElement[bool]:
+            return and_(
+                table.c.run_id == source_id, literal(True) if positions is None else table.c.position.in_(positions)
+            )
+
         kept = ["position", "case_id", "case_key", "case_group", "slices", "case_digest"]
-        places = select(literal(run.id), literal("pending"), *items.c[*kept]).where(items.c.run_id == source_id)
-        given = select(literal(run.id), answers.c.position, answers.c.body).where(answers.c.run_id == source_id)
+        places = select(literal(run.id), literal("pending"), *items.c[*kept]).where(taken(items))
+        given = select(literal(run.id), answers.c.position, answers.c.body).where(taken(answers))
         with self.database.write() as connection:
             connection.execute(runs.insert(), self._run_row(run))
             connection.execute(items.insert().from_select(["run_id", "status", *kept], places))
