@@ -102,3 +102,38 @@ pages = Table(
     Column("problem", AnyText),
     Column("body", AnyText, nullable=False),
 )
+
+# The gold set. `key` stands for the answer, dimension, rater and claim, which together may be too long to index.
+labels = Table(
+    "labels",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("answer_key", Text, nullable=False, index=True),
+    Column("dimension", AnyText, nullable=False),
+    Column("rater", AnyText, nullable=False),
+    Column("score", Double),
+    Column("body", Text, nullable=False),
+)
+
+# The answers that wait for review. They belong to the answers, not to a run, and so outlast a new judge.
+queue = Table(
+    "queue",
+    metadata,
+    Column("answers_id", Text, primary_key=True),
+    Column("position", Integer, primary_key=True, autoincrement=False),
+    Column("reason", Text, nullable=False),
+    Column("turn", Integer, nullable=False),
+    Column("held_by", AnyText),
+    Column("held_at", Double),
+)
+
+# What has been found out about a judge on a rubric.
+standing = Table(
+    "standing",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("scoring", Text, nullable=False, index=True),
+    Column("kind", Text, nullable=False),
+    Column("created_at", Text, nullable=False),
+    Column("body", Text, nullable=False),
+)

@@ -69,3 +69,29 @@ def upgrade() -> None:
         Column("problem", Text),
         Column("body", Text, nullable=False),
     )
+    op.create_table(
+        "labels",
+        Column("key", Text, primary_key=True),
+        Column("answer_key", Text, nullable=False, index=True),
+        Column("dimension", Text, nullable=False),
+        Column("rater", Text, nullable=False),
+        Column("score", Double),
+        Column("body", Text, nullable=False),
+    )
+    op.create_table(
+        "queue",
+        Column("answers_id", Text, primary_key=True),
+        Column("position", Integer, primary_key=True, autoincrement=False),
+        Column("reason", Text, nullable=False),
+        Column("turn", Integer, nullable=False),
+        Column("held_by", Text),
+        Column("held_at", Double),
+    )
+    op.create_table(
+        "standing",
+        Column("number", Integer, primary_key=True),
+        Column("scoring", Text, nullable=False, index=True),
+        Column("kind", Text, nullable=False),
+        Column("created_at", Text, nullable=False),
+        Column("body", Text, nullable=False),
+    )

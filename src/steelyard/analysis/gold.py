@@ -1,0 +1,78 @@
+"""What people said of a run's answers: each row's own `human` field, joined with the stored labels."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from steelyard.errors import InputError
+from steelyard.nouns.label import Label, answer_key, dimension_named, read_human
+from steelyard.nouns.rubric import Rubric
+from steelyard.nouns.run import Run
+from steelyard.store import labels
+from steelyard.store.store import Judged, Store
+
+
+@dataclass(slots=True)
+class Labelled:
+    """One answer. Its labels are those on the rubric's dimensions and scales."""
+
+    judged: Judged
+    answer_key: str
+    own: dict[str, list[float]]
+    """From the row's `human` field."""
+    stored: dict[str, list[Label]]
+    is_example: bool
+    """The judge was shown this case, so its agreement here proves nothing."""
+
+    def scores(self) -> dict[str, list[float]]:
+        found = {name: list(scores) for name, scores in self.own.items()}
+        for name, given in self.stored.items():
+            if scores := [label.score for label in given if label.score is not None]:
+                found.setdefault(name, []).extend(scores)
+        return found
+
+
+def human_scores(store: Store, run: Run) -> dict[int, dict[str, list[float]]]:
+    """By position, each dimension's scores, one a rater. Cases that the judge was shown as examples are left out."""
+    return {
+        each.judged.item.position: scores
+        for each in labelled(store, run)
+        if not each.is_example and (scores := each.scores())
+    }
+
+
+def labelled(store: Store, run: Run, positions: list[int] | None = None) -> Iterator[Labelled]:
+    """Each answer of a run, or those at these positions, with its labels if it has any."""
+    rubric = rubric_of(run)
+    stored, examples = labels.by_answer(store), set((run.judge or {}).get("examples", []))
+    for judged in store.judged(run.id, positions=positions):
+        case, answer = judged.item.case, judged.item.answer
+        if answer is None:
+            continue
+        try:
+            own = read_human(answer.human, rubric)
+        except ValueError as error:
+            raise InputError(
+                f"{run.suite.path or 'The suite'}, case '{case.id}' of version '{run.name}': {error}. "
+                "Mend its `human` field, or the rubric."
+            ) from None
+        key = answer_key(run.name, case, answer)
+        is_example = bool(examples) and case.key() in examples
+        yield Labelled(judged, key, own, _on_rubric(stored.get(key, []), rubric), is_example)
+
+
+def rubric_of(run: Run) -> Rubric:
+    if run.rubric is None:
+        raise InputError(
+            f"'{run.name}' is scored by rule checks alone, so there is no judge to check. "
+            "Labels are scores on a rubric: add a `rubric` to the eval file."
+        )
+    return run.rubric
+
+
+def _on_rubric(given: list[Label], rubric: Rubric) -> dict[str, list[Label]]:
+    found: dict[str, list[Label]] = {}
+    for label in given:
+        name = dimension_named(label.dimension, rubric)
+        if name and label.claim is None and label.scale == rubric.scale_of(name):
+            found.setdefault(name, []).append(label)
+    return found
