@@ -34,6 +34,13 @@ _STREAM_PATHS = (
     "text",
     "token",
 )
+_THOUGHT_PATHS = (
+    "thoughts",
+    "choices.0.message.reasoning_content",
+    "choices.0.delta.reasoning_content",
+    "delta.thinking",
+    "message.thinking",
+)
 
 
 class HttpSettings(AgentSettings):
@@ -42,6 +49,12 @@ class HttpSettings(AgentSettings):
     response: str | None = None
     headers: dict[str, Text] = Field(default_factory=dict)
     patience: float = Field(90, gt=0)
+
+    @field_validator("http")
+    @classmethod
+    def _can_be_parsed(cls, url: str) -> str:
+        public_url(url)
+        return url
 
     @field_validator("body")
     @classmethod
@@ -63,6 +76,9 @@ class HttpSettings(AgentSettings):
                 raise InputError(f"The header '{name}' holds characters that HTTP does not allow. Remove them.")
             if is_secret_field(name):
                 runtime.secrets.add(name, value.rpartition(" ")[2])
+        # A variable that stands where a credential would is one, whatever its own name.
+        for name in needed - slots(dumps([public_url(self.http), _masked([self.headers, self.body], slots_too=True)])):
+            runtime.secrets.add(name, variables[name])
         try:
             url = checked_url(fill(self.http, variables))
         except ValueError as error:
@@ -72,15 +88,17 @@ class HttpSettings(AgentSettings):
         return HttpAgent(self, url, headers, variables, runtime)
 
     def snapshot(self) -> dict[str, Any]:
-        hidden = {name: value for name, value in super().snapshot().items() if name in ("headers", "body")}
-        return super().snapshot() | {"http": public_url(self.http)} | _masked(hidden)
+        masked = {name: _masked(value) for name, value in super().snapshot().items()}
+        return masked | {"http": public_url(self.http)}
 
 
-def _masked(fields: dict[str, Any]) -> dict[str, Any]:
+def _masked(value: Any, name: str = "", *, slots_too: bool = False) -> Any:
     """Without any credential that was written out in place of a ${VARIABLE}."""
-    masked = {name: _masked(value) if isinstance(value, dict) else value for name, value in fields.items()}
-    texts = (name for name, value in fields.items() if isinstance(value, str) and not slots(value))
-    return masked | {name: "***" for name in texts if is_secret_field(name)}
+    if isinstance(value, dict):
+        return {key: _masked(part, str(key), slots_too=slots_too) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_masked(part, name, slots_too=slots_too) for part in value]
+    return "***" if isinstance(value, str) and is_secret_field(name) and (slots_too or not slots(value)) else value
 
 
 class HttpAgent(Agent):
@@ -118,7 +136,7 @@ class HttpAgent(Agent):
             raise Busy(f"{host_of(self._url)} is rate limited or unavailable (HTTP {status})", response.retry_after())
         if status in (401, 402, 403, 404, 405) or 300 <= status < 400:
             raise Pending(
-                f"{public_url(self._url)} replied with HTTP {status} ({shorten(response.text, 100)}). "
+                f"{public_url(self._settings.http)} replied with HTTP {status} ({shorten(response.text, 100)}). "
                 "Check the agent's URL and headers",
                 halt=status != 403,
             )
@@ -139,7 +157,7 @@ class HttpAgent(Agent):
         if found is None:
             return Answer(response=response.text.strip())
         extras = (
-            {name: value[name] for name in ("messages", "thoughts", "usage") if name in value}
+            {"messages": value.get("messages"), "thoughts": _first(value, _THOUGHT_PATHS), "usage": value.get("usage")}
             if isinstance(value, dict)
             else {}
         )
@@ -162,7 +180,8 @@ def _events(text: str) -> Iterator[tuple[str, str]]:
 def _joined(events: Iterator[tuple[str, str]], path: str | None) -> Answer:
     """A streamed reply: the pieces of text in order, with any trace or usage that came along."""
     pieces: list[str] = []
-    extras: dict[str, Any] = {}
+    extras: dict[str, Any] = {"thoughts": ""}
+    paths = [path] if path else list(_STREAM_PATHS)
     unread = None
     for name, data in events:
         value = loads_or_none(data) if data.startswith(("{", '"')) else None
@@ -172,7 +191,10 @@ def _joined(events: Iterator[tuple[str, str]], path: str | None) -> Answer:
             )
         if isinstance(value, dict):
             extras |= {key: value[key] for key in ("messages", "usage") if value.get(key)}
-            piece = _first(value, [path] if path else _STREAM_PATHS, only_text=True)
+            extras["thoughts"] += _first(value, _THOUGHT_PATHS, only_text=True) or ""
+            # The first place to hold text is the only one, since a last event often repeats the whole elsewhere.
+            paths = [each for each in paths if _first(value, [each], only_text=True)][:1] or paths
+            piece = _first(value, paths, only_text=True)
             unread = unread if piece is not None else data
             pieces.append(piece or "")
         elif path is None and name not in ("ping", "done", "end"):

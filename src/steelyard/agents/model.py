@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from steelyard.agents.agent import Agent, AgentFailed, AgentSettings, Turn
-from steelyard.errors import Pending
+from steelyard.errors import InputError, Pending
 from steelyard.llm.endpoint import ModelSettings
 from steelyard.llm.faults import Fault, Rejected
 from steelyard.llm.model import Model
@@ -30,7 +30,11 @@ class ModelAgentSettings(AgentSettings, ModelSettings):
     async def start(self, runtime: Runtime) -> Agent:
         model = Model(self, runtime, concurrency=self.concurrency, timeout=self.timeout)
         runtime.note(f"Agent's model: {model.endpoint.label}")
-        return ModelAgent(self, model, await Functions.start(self.tools, runtime, as_tools=True))
+        functions = await Functions.start(self.tools, runtime, as_tools=True)
+        names = [tool["name"] for tool in functions.tools]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise InputError(f"Two tools are named '{twice}'. Rename one.")
+        return ModelAgent(self, model, functions)
 
     def snapshot(self) -> dict[str, Any]:
         return super().snapshot() | ({"base_url": public_url(self.base_url)} if self.base_url else {})

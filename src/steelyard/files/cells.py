@@ -1,21 +1,32 @@
 """How a row with lists and mappings lies in the cells of a table, in both directions."""
 
+import ast
+import json
 import re
+import unicodedata
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
-from steelyard.files.columns import normal
+from steelyard.files.columns import FIELDS, normal
 from steelyard.text.jsontext import as_text, dumps, loads, loads_or_none
 
 XLSX_CELL_LENGTH = 32_767
+EXPORT_FIELDS = ("status", "scores", "explanations", "overall", "passed")
 
 _MUST_BE_JSON = {"messages", "checks", "judges", "usage"}
-_MAY_BE_JSON = {"context", "turns", "tags", "expected", "expected_actions", "human", "metadata"}
+_JSON_OR_TEXT = {"turns", "tags", "expected_actions", "human"}
+_MAY_BE_JSON = {"context", "expected", "metadata", None, *_JSON_OR_TEXT}
+_OPENS_AS_JSON = re.compile(r"""\[\s*[{"']|\{\s*["']""")
+_SCALAR = re.compile(r"true|false|-?\d[\d.e+-]{0,99}")
 _SPREAD = {"human", "judges", "scores", "explanations"}
 _CONTINUED = re.compile(r"(.+) \(continued \d+\)")
 # Our reader would take the first two for JSON, and XlsxWriter the last for its own markup.
 _LOOKS_SPECIAL = re.compile(r"[\[{']|<r>")
-_LOOKS_LIKE_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+_LOOKS_LIKE_FORMULA = re.compile(r"[\s\x00]*[=+\-@＝＋－＠]|[\t\r]")
+# In a workbook _x0041_ means "A", and XlsxWriter does not protect every such text. An apostrophe breaks it up.
+_XML_ESCAPE = re.compile(r"_('*x[0-9a-fA-F]{4})")
+_BROKEN_ESCAPE = re.compile(r"_'('*x[0-9a-fA-F]{4})")
 _DECIMAL = re.compile(r"-?\d+([.,]\d+)?")
 
 
@@ -29,16 +40,22 @@ def to_cells(row: Mapping[str, Any], *, workbook: bool) -> dict[str, Any]:
     """Text that is too long for a workbook's cell goes on in further columns."""
     cells: dict[str, Any] = {}
     for column, value in spread(row).items():
+        untyped = column.partition(".")[0] not in (*FIELDS, *EXPORT_FIELDS)
         if isinstance(value, str):
-            value = guard(value, workbook=workbook)
+            value = f"'{value}" if untyped and _scalar(value) is not value else guard(value, workbook=workbook)
         elif isinstance(value, list | dict):
             value = dumps(value)
+        elif untyped and (isinstance(value, bool) or (workbook and len(as_text(value)) > 15)):
+            value = as_text(value)  # a workbook would round so many digits
+        if isinstance(value, str):
+            value = _XML_ESCAPE.sub(r"_'\1", value)
         cells[column] = value
         if workbook and isinstance(value, str) and len(value) > XLSX_CELL_LENGTH // 2:
             # A spreadsheet counts an emoji as two characters.
             size = XLSX_CELL_LENGTH if max(value) <= "\uffff" else XLSX_CELL_LENGTH // 2
-            for number, start in enumerate(range(0, len(value), size)):
-                cells[f"{column} (continued {number})" if number else column] = value[start : start + size]
+            cells[column] = value[:size]
+            for number, start in enumerate(range(size, len(value), size - 1), 1):
+                cells[f"{column} (continued {number})"] = guard(value[start : start + size - 1], workbook=True)
     return cells
 
 
@@ -53,22 +70,26 @@ def from_cells(cells: Mapping[str, Any], fields: Mapping[str, str], *, exported:
     joined: dict[str, Any] = {}
     for column, cell in cells.items():
         if exported and (continued := _CONTINUED.fullmatch(column)):
-            joined[continued[1]] = as_text(joined.get(continued[1])) + as_text(cell)
+            if cell != "":
+                joined[continued[1]] = as_text(joined.get(continued[1])) + as_text(cell).removeprefix("'")
         else:
             joined[column] = cell
     row: dict[str, Any] = {}
     for column, cell in joined.items():
         head, dot, rest = column.partition(".")
         if dot and (head := normal(head)) in _SPREAD and column not in fields:
+            if not as_text(cell).strip():
+                continue
             target = row.get(head)
             if not isinstance(target, dict):
                 target = row[head] = {}
             if head == "judges":
                 judge, _, rest = rest.rpartition(".")
+                if not judge:
+                    raise ValueError(f"the column '{column}' must be named judges.JUDGE.DIMENSION")
                 target = target.setdefault(judge, {})
-            if cell != "":
-                target[rest.strip()] = _score(cell)
-        else:
+            target[rest.strip()] = _score(cell)
+        elif cell != "" or column not in row:
             row[column] = _value(column, cell, fields.get(column), exported)
     return row
 
@@ -76,9 +97,9 @@ def from_cells(cells: Mapping[str, Any], fields: Mapping[str, str], *, exported:
 def _score(cell: Any) -> Any:
     if not isinstance(cell, str):
         return cell
-    text = cell.strip()
+    text = unicodedata.normalize("NFKC", cell).strip()
     parsed = loads_or_none(text.replace(",", ".") if _DECIMAL.fullmatch(text) else text)
-    return text if parsed is None else parsed
+    return cell.strip() if parsed is None else parsed
 
 
 def _value(column: str, cell: Any, field: str | None, exported: bool) -> Any:
@@ -86,16 +107,36 @@ def _value(column: str, cell: Any, field: str | None, exported: bool) -> Any:
         return cell
     if not exported:
         cell = cell.strip().replace("\r\n", "\n").replace("\r", "\n")
-    elif cell.startswith("'"):
+    elif (cell := _BROKEN_ESCAPE.sub(r"_\1", cell)).startswith("'"):
         return cell[1:]
-    if field == "seconds" and cell:
-        return _score(cell)
-    if field in _MUST_BE_JSON and cell:
+    if cell and (field in _MUST_BE_JSON or (field in _MAY_BE_JSON and cell.startswith(("[", "{")))):
         try:
-            return loads(cell)
+            parsed = _structure(cell)
         except ValueError as error:
-            raise ValueError(f"the '{column}' cell must hold JSON: {error}") from None
-    if (exported or field in _MAY_BE_JSON) and cell.startswith(("[", "{")):
-        parsed = loads_or_none(cell)
-        return cell if parsed is None else parsed
-    return cell
+            if field in _MUST_BE_JSON or (field in _JSON_OR_TEXT and _OPENS_AS_JSON.match(cell)):
+                raise ValueError(f"the '{column}' cell must hold JSON: {error}") from None
+            return cell
+        # A reference answer may well be JSON. Only a list of texts is a list of points.
+        points = isinstance(parsed, list) and all(isinstance(point, str) for point in parsed)
+        return cell if field == "expected" and not points else parsed
+    if field in ("seconds", "human"):
+        return _score(cell)
+    return cell if field else _scalar(cell)
+
+
+def _structure(cell: str) -> Any:
+    """JSON, or a list as Python prints it, which is what pandas writes. Raises ValueError."""
+    try:
+        return loads(cell)
+    except ValueError:
+        # Without a comma Python would join two texts, as in a NumPy array.
+        if _OPENS_AS_JSON.match(cell) and not re.search(r"""['"]\s+['"]""", cell):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                return loads(json.dumps(ast.literal_eval(cell)))
+        raise
+
+
+def _scalar(cell: str) -> Any:
+    """A number or a truth value, where nothing of how it is written would be lost: not `007`, nor `1.10`."""
+    parsed = loads_or_none(cell) if _SCALAR.fullmatch(cell) else None
+    return parsed if parsed is not None and as_text(parsed) == cell else cell

@@ -15,13 +15,13 @@ FIELDS = (*Case.model_fields, *ANSWER_FIELDS, "version")
 _USUAL = {
     "id": "case_id 编号 序号",
     "group": "分组",
-    "query": "question input prompt user_input topic 问题 提问 输入",
+    "query": "question input prompt user_input 问题 提问 输入 topic",
     "context": "contexts retrieved_contexts retrieval_context 上下文 背景",
     "tags": "tag 标签",
     "category": "类别 分类",
     "scenario": "场景",
     "expected": "expected_output expected_answer expected_response reference reference_answer ground_truth "
-    "target 标准答案 参考答案 期望答案 预期答案",
+    "target 标准答案 参考答案 期望答案 预期答案 期望输出 预期输出",
     "response": "output actual_output report 回答 回复 输出",
     "version": "版本",
 }
@@ -30,7 +30,7 @@ _ANSWER = ("answer", "答案")
 
 
 def normal(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
+    return re.sub(r"[\s_-]+|(?<=[a-z])(?=[A-Z])", "_", unicodedata.normalize("NFKC", name).strip()).casefold()
 
 
 class Columns:

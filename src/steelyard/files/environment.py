@@ -5,11 +5,16 @@ from pathlib import Path
 
 from dotenv import load_dotenv
 
+from steelyard.errors import InputError
 from steelyard.files.text import read_text
 
 
 def load_environment() -> None:
     """Variables that are already set keep their values."""
     path = Path(".env")
-    if path.is_file():
+    if not path.is_file():
+        return
+    try:
         load_dotenv(stream=StringIO(read_text(path), newline=None))
+    except (ValueError, OSError) as error:
+        raise InputError(f"{path}: a variable cannot be set ({error}). Write NAME=value lines, as UTF-8.") from None

@@ -1,8 +1,12 @@
 """The rows of a file in any suite format, each with its place for error messages."""
 
 import json
+import os
+from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
 from typing import Any
+
+from pydantic_core import to_jsonable_python
 
 from steelyard.errors import InputError
 from steelyard.files.columns import Columns
@@ -10,18 +14,38 @@ from steelyard.files.tables import Rows, read_delimited, read_workbook
 from steelyard.files.text import open_text, read_text
 from steelyard.files.yamlfile import read_yaml_documents
 from steelyard.nouns.answer import MAX_ANSWER_BYTES
+from steelyard.nouns.case import Case
 from steelyard.text.jsontext import loads
 
 
 def read_rows(path: Path, columns: Columns) -> Rows:
-    if path.is_dir():
+    if os.path.isdir(path):
         raise InputError(f"{path}: this is a folder. Name the suite file in it.")
-    if not path.exists():
+    if not os.path.exists(path):
         raise InputError(f"{path}: there is no such file. Check the path; in an eval file it is relative to that file.")
     reader = READERS.get(path.suffix.lower())
     if reader is None:
         raise InputError(f"{path}: '{path.suffix}' is not a suite format. Save it as one of: {', '.join(READERS)}.")
     return reader(path, columns)
+
+
+def given_rows(rows: Iterable[Any]) -> Rows:
+    """Rows that were made in Python, as a file would have held them."""
+    for number, row in enumerate(rows, 1):
+        try:
+            plain = row if isinstance(row, Case) else loads(json.dumps(row, default=_json_value))
+        except (TypeError, ValueError, RecursionError) as error:
+            raise InputError(f"Case {number}: JSON cannot hold it ({error}). Give text, numbers and lists.") from None
+        yield f"Case {number}", plain
+
+
+def _json_value(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, Mapping | Set):
+        return dict(value) if isinstance(value, Mapping) else sorted(value, key=str)
+    # A data frame's blanks are not equal to themselves.
+    return to_jsonable_python(value) if (value == value) is True else None
 
 
 def _json_lines(path: Path, columns: Columns) -> Rows:
@@ -43,7 +67,7 @@ def _json_lines(path: Path, columns: Columns) -> Rows:
 
 def _json(path: Path, columns: Columns) -> Rows:
     try:
-        document = loads(read_text(path).strip() or "[]")
+        document = loads(read_text(path).rstrip() or "[]")
     except ValueError as error:
         if isinstance(error, json.JSONDecodeError) and error.msg == "Extra data":
             return _json_lines(path, columns)
@@ -63,10 +87,12 @@ def _listed(document: Any, path: Path, columns: Columns) -> Rows:
         lists = [
             value for value in document.values() if isinstance(value, list) and value and isinstance(value[0], dict)
         ]
-        if "query" in columns.meanings(map(str, document)).values():
+        if isinstance(document.get("cases"), list):
+            document = document["cases"]
+        elif "query" in columns.meanings(map(str, document)).values():
             document = [document]
-        elif "cases" in document or len(lists) == 1:
-            document = document.get("cases") or (lists[0] if lists else [])
+        elif len(lists) == 1:
+            document = lists[0]
     if not isinstance(document, list):
         raise InputError(f"{path}: expected a list of cases, each with a 'query'.")
     return ((f"{path}, case {number}", row) for number, row in enumerate(document, 1) if row is not None)

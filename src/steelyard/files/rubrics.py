@@ -1,5 +1,6 @@
 """A rubric, from its built-in name, its path, or as it is written in an eval file."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ from steelyard.errors import InputError
 from steelyard.files.validation import validate
 from steelyard.files.yamlfile import read_yaml
 from steelyard.nouns.rubric import Rubric
+from steelyard.text.phrases import shorten
 
 _BUILT_IN = Path(__file__).parent.parent / "rubrics"
 
@@ -20,9 +22,10 @@ def read_rubric(source: Any, folder: Path, place: str) -> Rubric:
         return validate(Rubric, source, place)
     name = str(source).casefold()
     path = _BUILT_IN / f"{name}.yaml" if name in built_in_rubrics() else folder / source
-    if not path.is_file():
+    if not os.path.isfile(path):  # which, unlike Path, takes a name of any length
         raise InputError(
-            f"{place}: '{source}' is neither a file nor a built-in rubric ({', '.join(built_in_rubrics())})."
+            f"{place}: '{shorten(str(source), 100)}' is neither a file "
+            f"nor a built-in rubric ({', '.join(built_in_rubrics())})."
         )
     fields = read_yaml(path)
     return validate(Rubric, {"name": path.stem} | fields if isinstance(fields, dict) else fields, str(path))

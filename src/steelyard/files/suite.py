@@ -11,10 +11,11 @@ from tempfile import SpooledTemporaryFile
 from typing import Any, NamedTuple
 
 from steelyard.errors import InputError
+from steelyard.files.cells import EXPORT_FIELDS
 from steelyard.files.columns import ANSWER_FIELDS, Columns
-from steelyard.files.rows import read_rows
+from steelyard.files.rows import given_rows, read_rows
 from steelyard.files.validation import validate
-from steelyard.nouns.answer import Answer
+from steelyard.nouns.answer import MAX_ANSWER_BYTES, Answer
 from steelyard.nouns.case import Case
 from steelyard.nouns.check import Check
 from steelyard.nouns.record import to_text
@@ -23,7 +24,6 @@ from steelyard.text.jsontext import as_text
 from steelyard.text.phrases import choices, shorten
 
 RECORDED = "recorded"
-EXPORT_FIELDS = ("status", "scores", "explanations", "overall", "passed")
 
 
 class Entry(NamedTuple):
@@ -63,10 +63,7 @@ class Suite:
         self._hash = hashlib.sha256()
         self._names: dict[str, None] = {}
         try:
-            if isinstance(source, Path):
-                self._load(read_rows(source, columns))
-            else:
-                self._load((f"Case {number}", row) for number, row in enumerate(source, 1))
+            self._load(read_rows(source, columns) if isinstance(source, Path) else given_rows(source))
         except BaseException:
             self.close()
             raise
@@ -105,7 +102,8 @@ class Suite:
                 case = case.model_copy(update={"id": key[:10]})
                 if case.id in ids[version]:
                     copies[version, key] += 1
-                    case = case.model_copy(update={"id": f"{case.id}#{copies[version, key] + 1}"})
+                    # Not with "#", which numbers repeats.
+                    case = case.model_copy(update={"id": f"{case.id}-{copies[version, key] + 1}"})
             if case.id in ids[version]:
                 within = "" if version == RECORDED else f" of version '{version}'"
                 raise InputError(f"{place}: an earlier row{within} has the id '{case.id}' too. Give each its own id.")
@@ -113,6 +111,8 @@ class Suite:
             entry = Entry(
                 version, case.id, key, case.group, case.slices(), case.compact(), answer.compact() if answer else None
             )
+            if len(entry.case) + len(entry.answer or "") > MAX_ANSWER_BYTES:
+                raise InputError(f"{place}: the row is over {MAX_ANSWER_BYTES >> 20} MB. Shorten or remove it.")
             self._hash.update(f"{version}\n{entry.case}\n{entry.answer}\n".encode())
             self.sizes[version] += 1
             seen["tag"].update(case.tags)
@@ -142,7 +142,7 @@ class Suite:
                 f"{place}: no field holds the query; there are: {shorten(', '.join(map(str, row)), 200)}. "
                 "Name it 'query', or put `columns: {query: YOUR_NAME}` in the eval file."
             )
-        version = as_text(to_text(fields.pop("version", RECORDED))).strip()
+        version = as_text(to_text(fields.pop("version", None))).strip() or RECORDED
         given = {name: fields.pop(name) for name in ANSWER_FIELDS if name in fields}
         self.has_answers |= "response" in self.columns.used.values() or bool(given.keys() - {"human"})
         # An export's results are not part of its cases, and its unanswered cases are not empty answers.
@@ -166,7 +166,7 @@ class Suite:
         for name, value in zip(names, row.values(), strict=True):
             if name not in mapping:
                 rest[name] = value
-            elif value is not None and value != "" and value == value:  # a data frame's blank is NaN
+            elif value is not None and value != "":
                 fields[mapping[name]] = value
         return fields, rest
 

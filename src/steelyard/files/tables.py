@@ -2,10 +2,11 @@
 
 import csv
 import datetime
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from steelyard.errors import InputError
 from steelyard.files.cells import from_cells
@@ -13,6 +14,9 @@ from steelyard.files.columns import Columns, normal
 from steelyard.files.text import open_text
 from steelyard.nouns.answer import MAX_ANSWER_BYTES
 from steelyard.text.jsontext import as_text
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 _HEADER_WITHIN = 30
 Rows = Iterator[tuple[str, Any]]
@@ -32,7 +36,9 @@ def read_workbook(path: Path, columns: Columns) -> Rows:
 
     try:
         with CalamineWorkbook.from_path(path) as book:
-            sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+            sheets = {
+                name: _grid(book.get_sheet_by_name(name, load_merged_cells=True), columns) for name in book.sheet_names
+            }
     except (CalamineError, OSError) as error:
         raise InputError(f"{path}: this cannot be read as a workbook ({error}). Save it again as .xlsx.") from None
     suites = [
@@ -42,6 +48,16 @@ def read_workbook(path: Path, columns: Columns) -> Rows:
         raise InputError(f"{path}: several sheets hold cases ({', '.join(suites)}). Keep them on one sheet.")
     rows = sheets[suites[0]] if suites else next(iter(sheets.values()), [])
     yield from _below_header(([_plain(cell) for cell in row] for row in rows), columns, str(path))
+
+
+def _grid(sheet: "CalamineSheet", columns: Columns) -> list[list[Any]]:
+    """A cell that is merged down several rows, as a category often is, belongs to each of them."""
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        if top < len(rows) and left < len(rows[top]) and not _known([rows[top][left]], columns):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
+    return rows
 
 
 def _records(file: TextIO, delimiter: str, path: Path) -> Iterator[list[str]]:
@@ -76,15 +92,26 @@ def _fields(row: Sequence[Any], columns: Columns) -> set[str]:
     return set(columns.meanings(cell for cell in row if isinstance(cell, str)).values())
 
 
+def _header_at(rows: Sequence[list[Any]], columns: Columns) -> int:
+    """The row with the most known names. Under a row as wide as itself, one such name is only a word of a case."""
+    best = most = widest = 0
+    for at, row in enumerate(rows):
+        known, width = _known(row, columns), sum(bool(as_text(cell).strip()) for cell in row)
+        if known > most and (width > widest or (not most and (known > 1 or widest == 1))):
+            best, most = at, known
+        widest = max(widest, width)
+    return best
+
+
 def _below_header(records: Iterable[list[Any]], columns: Columns, path: str) -> Rows:
     filled = ((number, row) for number, row in enumerate(records, 1) if any(as_text(cell).strip() for cell in row))
     head = list(islice(filled, _HEADER_WITHIN))
     if not head:
         return
-    start = max(range(len(head)), key=lambda at: _known(head[at][1], columns))
+    start = _header_at([row for _, row in head], columns)
     header = [as_text(cell).strip() for cell in head[start][1]]
-    names = [normal(name) for name in header if name]
-    if twice := next((name for name in names if names.count(name) > 1), None):
+    names = Counter(normal(name) if columns.recognises(name) else name for name in header if name)
+    if twice := next((name for name, times in names.items() if times > 1), None):
         raise InputError(f"{path}, row {head[start][0]}: two columns are named '{twice}'. Rename one.")
     exported = {"status", "overall", "passed"} <= set(header)
     if exported:

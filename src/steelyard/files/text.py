@@ -1,24 +1,30 @@
 """From a path to text."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import TextIO
 
-from charset_normalizer import from_path
+import chardet
 
 from steelyard.errors import InputError
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1252")
+# An even number of bytes, which keeps UTF-16 in step.
+_LONG_ASCII = re.compile(rb"(?<=[\t\n\r -~]{4})(?:[\t\n\r -~]{8})+(?=[\t\n\r -~]{2})")
 
 
 @contextmanager
 def open_text(path: Path) -> Iterator[TextIO]:
     """Open a file in whichever of the usual encodings it was saved in. Line ends are left as they are."""
     try:
-        encoding = _encoding(path)
-        with path.open(encoding=encoding, newline="") as file:
+        found = chardet.detect(_sample(path), include_encodings=_ENCODINGS, no_match_encoding=None)
+        with path.open(encoding=found["encoding"] or "utf-8", newline="") as file:
             yield file
+    except UnicodeError:
+        raise InputError(f"{path}: this is not text in one known encoding. Save it as UTF-8.") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
 
@@ -28,9 +34,8 @@ def read_text(path: Path) -> str:
         return file.read()
 
 
-def _encoding(path: Path) -> str:
-    # With no threshold, since a suite may well hold text that looks like noise.
-    match = from_path(path, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False).best()
-    if match is None:
-        raise InputError(f"{path}: this is not text in a known encoding. Save it as UTF-8.")
-    return "utf-8-sig" if match.encoding == "utf_8" else match.encoding
+def _sample(path: Path) -> bytes:
+    """A little of the file, without the ASCII that says nothing of its encoding and would drown what does."""
+    with path.open("rb") as file:
+        blocks = dropwhile(bytes.isascii, iter(lambda: file.read(2**16), b""))
+        return _LONG_ASCII.sub(b"", b"".join(islice(blocks, 2)))

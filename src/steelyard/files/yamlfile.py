@@ -64,7 +64,7 @@ def read_yaml_documents(path: Path) -> list[Any]:
             f"{path}{line}: not valid YAML: {error.problem}. "
             "Indent with spaces, and quote text that holds ': ' or starts with a symbol."
         ) from None
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, LookupError, TypeError) as error:  # the last two from a tag such as !!bool
         raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}.") from None
 
 

@@ -27,11 +27,23 @@ class Usage(Record):
         )
 
 
+def _usage(usage: Any) -> Any:
+    """Providers' own counts, as logs hold them, which say nothing of the cost."""
+    if not isinstance(usage, dict) or usage.keys() <= Usage.model_fields.keys():
+        return usage
+    return {
+        "calls": usage.get("calls") or 1,
+        "input_tokens": usage.get("input_tokens") or usage.get("prompt_tokens") or 0,
+        "output_tokens": usage.get("output_tokens") or usage.get("completion_tokens") or 0,
+        "cost_usd": usage.get("cost_usd"),
+    }
+
+
 class Answer(Record):
     response: Annotated[str, BeforeValidator(lambda value: as_text(to_text(value)))] = ""
     messages: Annotated[list[trace.Message], AfterValidator(trace.check_shape)] = Field(default_factory=list)
     seconds: float | None = None
-    usage: Usage | None = None
+    usage: Annotated[Usage | None, BeforeValidator(_usage)] = None
     agent_error: Text | None = None
     # Labels and recorded scores are about one answer, so they never pass to another answer to the case.
     human: Any = None

@@ -47,7 +47,7 @@ class Case(Record):
     id: Text = ""
     group: Text | None = None
     query: Text
-    context: Any = None
+    context: Annotated[Any, BeforeValidator(to_text)] = None
     turns: Texts = Field(default_factory=list)
     tags: Annotated[list[Text], BeforeValidator(_tags)] = Field(default_factory=list)
     category: Text | None = None

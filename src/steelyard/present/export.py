@@ -3,6 +3,7 @@
 import csv
 import os
 import pickle
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,13 +14,13 @@ from pydantic_core import to_json
 
 from steelyard.analysis.results import CaseResult
 from steelyard.errors import InputError
-from steelyard.files.cells import guard, to_cells
+from steelyard.files.cells import EXPORT_FIELDS, guard, to_cells
 from steelyard.files.columns import FIELDS, Columns
-from steelyard.files.suite import EXPORT_FIELDS
 from steelyard.nouns.run import Run
 
 Row = dict[str, Any]
-XLSX_ROWS = 1_048_575
+XLSX_ROWS, XLSX_COLUMNS = 1_048_575, 16_384
+_COLUMN = re.compile(r"\w([\w -]{0,200}\w)?")
 
 
 def rows(run: Run, results: Iterable[CaseResult]) -> Iterator[Row]:
@@ -28,11 +29,11 @@ def rows(run: Run, results: Iterable[CaseResult]) -> Iterator[Row]:
     for result in results:
         case = result.case.plain()
         metadata = case.pop("metadata", {})
-        # A field that would be read back as one of ours stays inside `metadata`.
+        # A field that would be read back as one of ours, or under another name, stays inside `metadata`.
         clashing = {
             name: metadata.pop(name)
             for name in list(metadata)
-            if name in EXPORT_FIELDS or "." in name or columns.recognises(name)
+            if name in EXPORT_FIELDS or not _COLUMN.fullmatch(name) or columns.recognises(name)
         }
         answer = result.answer.plain() | {"response": result.answer.text()} if result.answer else {}
         verdicts = result.verdicts
@@ -97,8 +98,8 @@ def _table(rows: Iterable[Row], *, workbook: bool) -> Iterator[list[Any]]:
             seen |= dict.fromkeys(cells)
             pickle.dump(cells, spool)
             size += 1
-        if workbook and size > XLSX_ROWS:
-            raise InputError(f"A sheet holds {XLSX_ROWS:,} rows, and the run has {size:,}. Export it as .csv.")
+        if workbook and (size > XLSX_ROWS or len(seen) > XLSX_COLUMNS):
+            raise InputError(f"A sheet cannot hold {size:,} rows of {len(seen):,} columns. Export the run as .csv.")
         header = sorted(seen, key=_place)
         yield [guard(name, workbook=workbook) for name in header]
         spool.seek(0)
@@ -121,6 +122,15 @@ def _csv(rows: Iterable[Row], path: Path) -> None:
 
 
 def _xlsx(rows: Iterable[Row], path: Path) -> None:
+    from xlsxwriter.exceptions import FileCreateError
+
+    try:
+        _fill_workbook(rows, path)
+    except FileCreateError as error:
+        raise error.args[0] from None  # the OSError that it wraps
+
+
+def _fill_workbook(rows: Iterable[Row], path: Path) -> None:
     from xlsxwriter import Workbook
 
     with path.open("wb") as file, Workbook(file, {"constant_memory": True}) as book:

@@ -12,11 +12,13 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from contextvars import copy_context
+from copy import deepcopy
 from typing import Any, Self, TypeVar
 
 from pydantic_core import to_json
 
 from steelyard.errors import InputError
+from steelyard.nouns.answer import MAX_ANSWER_BYTES
 from steelyard.nouns.record import function_name
 from steelyard.processes import worker
 from steelyard.processes.process import Crash, Family, Process
@@ -63,9 +65,7 @@ class Functions:
             if not isinstance(reference, str):
                 functions.code[function_name(reference)] = _source_digest(reference)
             if as_tools:
-                functions.tools.append(
-                    next(described) if isinstance(reference, str) else worker.describe_tool(reference)
-                )
+                functions.tools.append(next(described) if isinstance(reference, str) else _described(reference))
         return functions
 
     async def prepare(self, seat: int) -> None:
@@ -90,13 +90,21 @@ class Functions:
         if isinstance(reference, str):
             return await self._exchange(seat, {"call": reference, "offered": offered, "main": main})
         try:
+            # A copy, so that what it changes is not what the judge is shown.
+            offered = deepcopy(offered)
             if inspect.iscoroutinefunction(reference):
                 result = worker.invoke(reference, offered, main)
             else:
                 result = await in_thread(lambda: worker.drained(worker.invoke(reference, offered, main)))
-            return loads(worker.encode(await worker.awaited(result) if worker.is_async(result) else result))
-        except (Exception, SystemExit) as error:
+            text = worker.encode(await worker.awaited(result) if worker.is_async(result) else result)
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            # Unless we are being cancelled, that too is an error of its own.
+            if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():
+                raise
             raise Crash(f"raised {worker.describe_error(error)}") from None
+        if len(text) > MAX_ANSWER_BYTES:
+            raise Crash(f"wrote more than {MAX_ANSWER_BYTES >> 20} MB")
+        return _returned(text)
 
     async def _exchange(self, seat: int, request: dict[str, Any]) -> Any:
         process = self._workers[seat]
@@ -106,10 +114,7 @@ class Functions:
         except BaseException:
             await self._dismiss(seat)
             raise
-        try:
-            reply = loads(line.decode())
-        except ValueError as error:
-            raise Crash(f"returned a value that cannot be kept: {error}") from None
+        reply = _returned(line.decode(errors="replace"))
         if "error" in reply:
             raise Crash(f"raised {reply['error']}")
         return reply["value"]
@@ -121,7 +126,7 @@ class Functions:
     async def _close(self) -> None:
         # A moment to flush logs and traces of their own.
         for process in self._workers.values():
-            process.send(b"", last=True)
+            process.send(worker.GOODBYE, last=True)
         with suppress(TimeoutError):
             async with asyncio.timeout(0.5):
                 for process in self._workers.values():
@@ -145,6 +150,20 @@ async def in_thread(work: Callable[[], T]) -> T:
 
     threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
     return await asyncio.wrap_future(future)
+
+
+def _returned(text: str) -> Any:
+    try:
+        return loads(text)
+    except ValueError as error:
+        raise Crash(f"returned a value that cannot be kept: {error}") from None
+
+
+def _described(tool: worker.Function) -> dict[str, Any]:
+    try:
+        return worker.describe_tool(tool)
+    except TypeError as error:
+        raise InputError(f"In 'tools': {error}.") from None
 
 
 def _source_digest(function: worker.Function) -> str:

@@ -62,6 +62,7 @@ class Process(asyncio.SubprocessProtocol):
         return not self._ended
 
     def send(self, data: bytes, *, last: bool = False) -> None:
+        self._errors = b""  # what it printed for an earlier case does not explain this one
         pipe = self._transport.get_pipe_transport(0)
         if pipe is not None and not pipe.is_closing():
             pipe.write(data)  # type: ignore[attr-defined]

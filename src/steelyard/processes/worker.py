@@ -15,11 +15,14 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache, reduce
 from pathlib import Path
 from typing import Any, cast
 
 Function = Callable[..., Any]
+
+GOODBYE = b"\n"
 
 
 def invoke(function: Function, offered: Mapping[str, Any], main: str | None) -> Any:
@@ -32,7 +35,9 @@ def invoke(function: Function, offered: Mapping[str, Any], main: str | None) -> 
 
         return validate_call(config=ConfigDict(arbitrary_types_allowed=True))(function)(**offered)
     parameters = list(inspect.signature(function).parameters.values())
-    takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+    # (*args, **kwargs) is a decorator's wrapper, and what it wraps may take nothing more.
+    kinds = [parameter.kind for parameter in parameters]
+    takes_all = inspect.Parameter.VAR_KEYWORD in kinds and kinds[0] is not inspect.Parameter.VAR_POSITIONAL
     named = {
         parameter.name: offered[parameter.name]
         for parameter in parameters
@@ -89,8 +94,13 @@ def describe_error(error: BaseException) -> str:
 def describe_tool(function: Function) -> dict[str, Any]:
     from pydantic import TypeAdapter
 
-    schema = TypeAdapter(cast(Any, function)).json_schema()
-    return {"name": function.__name__, "description": inspect.getdoc(function) or "", "parameters": schema}
+    try:
+        name, schema = function.__name__, TypeAdapter(cast(Any, function)).json_schema()
+    except Exception:
+        raise TypeError(
+            f"the tool {getattr(function, '__name__', function)} must be a function whose parameters JSON can hold"
+        ) from None
+    return {"name": name, "description": inspect.getdoc(function) or "", "parameters": schema}
 
 
 def file_digest(path: Path) -> str:
@@ -173,17 +183,20 @@ def main() -> None:
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     del sys.argv[1:]
-    parent = os.getppid()
-    threading.Thread(target=_end_with_parent, args=(parent,), daemon=True).start()
-    for line in requests:
-        try:
-            reply = f'{{"value": {_handle(json.loads(line))}}}'
-        except BaseException as error:
-            reply = json.dumps({"error": describe_error(error)})
-        replies.write(reply.encode() + b"\n")
-        replies.flush()
-    if os.getppid() != parent:
-        _end()
+    threading.Thread(target=_end_with_parent, args=(os.getppid(),), daemon=True).start()
+    with suppress(OSError):
+        for line in requests:
+            if line == GOODBYE:
+                _load.cache_clear()  # lets go of the user's modules, so that their open files are flushed
+                return
+            try:
+                reply = f'{{"value": {_handle(json.loads(line))}}}'
+            except BaseException as error:
+                reply = json.dumps({"error": describe_error(error)})
+            replies.write(reply.encode() + b"\n")
+            replies.flush()
+    # The run is gone without a word, so nobody else will end our children.
+    _end()
 
 
 if __name__ == "__main__":

@@ -1,0 +1,188 @@
+"""Agents behind HTTP."""
+
+import asyncio
+import inspect
+import json
+
+import pytest
+from agent_trials import CHECKS, responses, stored_bytes, trial
+from aiohttp import web
+from support.provider import Server
+
+import steelyard
+from steelyard.net import limiter
+
+SSE, NDJSON = "text/event-stream", "application/x-ndjson"
+
+
+class Service(Server):
+    def __init__(self):
+        self.seen = []
+        super().__init__(self._handle)
+
+    def gives(self, text, kind="application/json", status=200):
+        self.script = lambda request, body: web.Response(text=text, content_type=kind, status=status)
+
+    async def _handle(self, request):
+        self.seen.append((request, await request.json()))
+        reply = self.script(*self.seen[-1])
+        return await reply if inspect.isawaitable(reply) else reply
+
+
+@pytest.fixture
+def service():
+    server = Service()
+    yield server
+    server.close()
+
+
+def events(*values):
+    return "".join(f"data: {value if isinstance(value, str) else json.dumps(value)}\r\n\r\n" for value in values)
+
+
+def delta(**fields):
+    return {"choices": [{"delta": fields}]}
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "path"),
+    [
+        ("Hi 你\n", "text/plain", None),
+        ('"Hi 你"', "application/json", None),
+        ('{"response": "Hi 你"}', "application/json", None),
+        ('{"choices": [{"message": {"content": "Hi 你"}}]}', "application/json", None),
+        ('{"data": [{"text": "Hi 你"}]}', "application/json", "$.data[0].text"),
+        (events("Hi", " 你", "[DONE]"), SSE, None),
+        (": alive\n\n" + events(delta(role="assistant"), delta(content="Hi"), delta(content=" 你")), SSE, None),
+        (events({"delta": {"text": "Hi"}}, {"delta": {"text": " 你"}}), SSE, None),
+        (events({"delta": "Hi"}, {"delta": " 你"}, {"text": "Hi 你"}), SSE, None),
+        (events({"token": "Hi"}, {"token": " 你"}, {"response": "Hi 你"}), SSE, None),
+        (events({"answer": "Hi"}, {"text": "no"}, {"answer": " 你"}), SSE, "answer"),
+        ('{"message": {"content": "Hi"}}\n{"message": {"content": " 你"}}\n{"done": true}\n', NDJSON, None),
+    ],
+)
+def test_replies_are_read_whole_or_streamed(service, text, kind, path):
+    service.gives(text, kind)
+
+    assert responses({"http": service.url, "response": path}) == ["Hi 你"]
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_thoughts_and_usage_are_kept(service, streamed):
+    usage = {"usage": {"prompt_tokens": 5, "completion_tokens": 2}}
+    if streamed:
+        service.gives(
+            events(delta(reasoning_content="h"), delta(reasoning_content="m"), delta(content="Hi"), usage), SSE
+        )
+    else:
+        service.gives(json.dumps({"choices": [{"message": {"content": "Hi", "reasoning_content": "hm"}}], **usage}))
+
+    [result] = trial({"http": service.url})
+
+    assert [(step.kind, step.text) for step in result.answer.steps()] == [("thought", "hm")]
+    assert (result.answer.usage.input_tokens, result.answer.usage.cost_usd) == (5, None)
+
+
+def test_the_template_is_filled_once_and_keeps_types(service):
+    service.gives("ok")
+    body = {"messages": [{"content": "Q: ${query}"}], "facts": "${context}", "stream": False}
+
+    trial({"http": service.url, "body": body}, [{"query": 'say "${context}"\n{', "context": {"a": 1}}])
+
+    assert service.seen[0][1] == {
+        "messages": [{"content": 'Q: say "${context}"\n{'}],
+        "facts": {"a": 1},
+        "stream": False,
+    }
+
+
+def test_credentials_are_sent_and_never_stored(service, project, monkeypatch):
+    for name in ("IN_HEADER", "IN_URL", "IN_BODY"):
+        monkeypatch.setenv(name, f"hush-{name}-123456")
+    service.script = lambda request, body: web.Response(
+        status=500, text=f"{request.url} {body} {request.headers['A-Key']}"
+    )
+    agent = {
+        "http": service.url + "/?key=${IN_URL}",
+        "headers": {"A-Key": "${IN_HEADER}", "Authorization": "Bearer hush-literal-123456"},
+        "body": {"q": "${query}", "api_key": "${IN_BODY}"},
+    }
+
+    [result] = trial(agent)
+
+    request, body = service.seen[0]
+    sent = [request.headers["A-Key"], request.query["key"], body["api_key"]]
+    assert sent == ["hush-IN_HEADER-123456", "hush-IN_URL-123456", "hush-IN_BODY-123456"]
+    assert result.answer.agent_error.count("[redacted") == 3
+    assert b"hush-" not in stored_bytes(project)
+
+
+@pytest.mark.parametrize(
+    ("reply", "path", "cause"),
+    [
+        (("oops", "text/plain", 500), None, "HTTP 500: oops"),
+        (('{"text": "Hi"}',), "data.text", "nothing at 'data.text'"),
+        ((events("Hi", {"error": "overflow"}), SSE), None, "overflow"),
+        ((events({"odd": "Hi"}), SSE), None, "set `response`"),
+        (("",), None, "empty"),
+    ],
+)
+def test_a_bad_reply_is_the_agents_failure(service, reply, path, cause):
+    service.gives(*reply)
+
+    [result] = trial({"http": service.url, "response": path})
+
+    assert (result.status, len(service.seen)) == ("agent_failed", 1)
+    assert cause in result.answer.agent_error
+
+
+def test_a_hang_or_a_dropped_connection_is_the_agents_failure(service):
+    service.script = lambda request, body: asyncio.sleep(200)
+    assert "timed out" in responses({"http": service.url, "timeout": 0.1})[0]
+
+    service.script = lambda request, body: request.transport.abort() or web.Response()
+    assert "no whole reply" in responses({"http": service.url})[0]
+
+
+def test_a_rate_limit_is_waited_for_outside_the_timeout(service):
+    replies = [web.Response(status=429, headers={"Retry-After": "1.2"}), web.Response(text="ok")]
+    service.script = lambda request, body: replies.pop(0)
+
+    assert responses({"http": service.url, "timeout": 1}) == ["ok"]
+
+
+@pytest.mark.parametrize("status", [429, 503, 401, 404])
+def test_a_service_that_cannot_be_used_leaves_cases_pending_until_resumed(service, status):
+    eval = {"suite": ["a", "b"], "agents": {"v1": {"http": service.url, "patience": 0.1}}, "checks": CHECKS}
+    service.gives("not now", status=status)
+    [stopped] = steelyard.run(eval).runs
+    service.gives("ok")
+    [resumed] = steelyard.run(eval, resume=True).runs
+
+    assert (stopped.status, stopped.pending, stopped.agent_failures) == ("incomplete", 2, 0)
+    assert f"HTTP {status}" in " ".join(stopped.notes)
+    assert (resumed.id, resumed.scored) == (stopped.id, 2)
+
+
+def test_an_unreachable_service_leaves_cases_pending(monkeypatch):
+    monkeypatch.setattr(limiter, "TRIES", 2)
+    closed = Service()
+    closed.close()
+
+    assert [result.status for result in trial({"http": closed.url})] == ["pending"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"http": "localhost/chat"}, "starts with http://"),
+        ({"http": "http://[oops"}, "In 'http'"),
+        ({"headers": {"X-Key": "${NOT_SET_ANYWHERE}"}}, "NOT_SET_ANYWHERE, with no value"),
+        ({"headers": {"X Key": "a"}}, "The header 'X Key'"),
+        ({"body": {"q": "{query}"}}, r"write \$\{query\}"),
+        ({"header": {}}, "Did you mean 'headers'"),
+    ],
+)
+def test_bad_settings_are_named(service, settings, cause):
+    with pytest.raises(steelyard.InputError, match=f"agent 'v1'.*{cause}"):
+        trial({"http": service.url, **settings})
