@@ -176,6 +176,11 @@ def test_a_source_under_a_table_is_for_the_whole_table():
     assert uncited_claims(text) == []
 
 
+def test_a_source_named_within_a_sentence():
+    found = citations("茶价上涨5%，数据来源：Wind，截至2024年6月。米价下跌。")
+    assert [(citation.claim, citation.source) for citation in found] == [("茶价上涨5%。", "Wind")]
+
+
 def test_a_report_inside_a_fence_is_still_read():
     assert pairs(f"```markdown\nTea sales rose [1].{LIST}```\n") == [(CLAIM, A)]
 

@@ -57,12 +57,13 @@ _EMPHASIS = re.compile(r"\*{2,}|~~|(?<!\w)_+|(?<!_)_++(?!\w)|(?<![A-Za-z0-9])\*(
 _LEAD = r"(?i:(?:data )?sources?|references?|citations?)|(?:资料|数据|信息|图片|图表|参考)?来源|資料來源|出处"
 _NOTE = re.compile(
     rf"[(（\[【]\x00*+(?:{_LEAD})\x00*+ ?[:：](?P<enclosed>(?:[^()（）\[\]【】]|[(（][^()（）]*+[)）])*+)[)）\]】]"
-    r"|(?:^|(?<=[.!?。！？；\n\x01])|(?=(?:资料|数据)来源)(?<=[，\s]))[ \x00]{0,9}"
+    r"|(?:^|(?<=[.!?。！？；\n\x01])|(?P<within>[，\s])(?=(?:资料|数据)来源))[ \x00]{0,9}"
     rf"(?:{_LEAD})\x00*+ ?[:：](?P<open>(?:[^.。\n]|\.(?!\s|$)|(?<=\b[A-Z])\.)*+)[.。]?"
 )
 _CREDIT = re.compile(
     r"\x00*+(?:(?:data|table|figure) )?(?:(?:(?:sourced|adapted|taken|compiled) )?from|based on|see) (?:\W|and)*+", re.I
 )
+_DATE = re.compile(r"(?:数据)?(?:截[至止]|as of)?[\W\d年月日]*", re.IGNORECASE)
 _LONGEST_NAME = 150
 _GAP = r"[\x00\s,，、;；^]"
 _WRAPPED = re.compile(
@@ -266,10 +267,11 @@ class Reading:
             names = re.sub(r"[\x00\x01]", "", note["enclosed"] or note["open"] or "").strip()
             if len(names) > _LONGEST_NAME:
                 continue
-            self._hide(*note.span(), MARK)
+            # The full stop after a note within a sentence is the sentence's own.
+            self._hide(note.start(), note.end("open") if note["within"] else note.end(), MARK)
             if places.isdisjoint(range(*note.span())):
                 parts = [part.strip() for part in re.split(r"[、，；;]|,(?=\s*[\u4e00-\u9fff])", names)]
-                parts = [part for part in parts if re.search(r"[^\W\d年月日]", part)]
+                parts = [part for part in parts if not _DATE.fullmatch(part)]
                 self.marks += [Mark(note.start(), part, None) for part in (parts if len(parts) < 5 else [names])]
 
     def _drop_wrapping(self) -> None:

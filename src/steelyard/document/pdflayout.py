@@ -29,16 +29,13 @@ def paragraphs(lines: list[Line]) -> list[Paragraph]:
         sizes[line.size] += len(line.text)
     body = sizes.most_common(1)[0][0]
     groups = _grouped(lines)
-    headings = [_rank(group) for group in groups if _is_heading(group, body)]
-    ranks = sorted(set(headings), reverse=True)
-    # The highest style is a title's if it comes first and is not simply the style of every heading.
-    top = 1 if headings[:1] == ranks[:1] and (len(ranks) > 1 or len(headings) == 1) else 2
+    levels = _levels(groups, body)
     vocabulary = {word for line in lines for word in re.findall(r"[a-z]+", line.text.lower())}
     found = []
-    for group in groups:
+    for index, group in enumerate(groups):
         text, markdown = _joined(group, vocabulary)
-        if _is_heading(group, body):
-            markdown = f"{'#' * min(6, ranks.index(_rank(group)) + top)} {markdown}"
+        if index in levels:
+            markdown = f"{'#' * levels[index]} {markdown}"
         elif bullet := _BULLET.match(markdown):
             markdown = f"- {markdown[bullet.end() :]}"
         elif group[0].size < body:
@@ -66,8 +63,17 @@ def _without_furniture(lines: list[Line]) -> list[Line]:
     ]
 
 
-def _rank(group: list[Line]) -> tuple[float, bool]:
-    return group[0].size, group[0].bold
+def _levels(groups: list[list[Line]], body: float) -> dict[int, int]:
+    """The level of each heading, by its index: the larger the type, the higher."""
+    styles = {index: (group[0].size, group[0].bold) for index, group in enumerate(groups) if _is_heading(group, body)}
+    ranks = sorted(set(styles.values()), reverse=True)
+    highest = [index for index, style in styles.items() if style == ranks[0]]
+    if len(highest) == 1 and groups[highest[0]][0].page == 0:
+        # That is the title, and what stands above it is a letterhead.
+        styles, top = {index: style for index, style in styles.items() if index >= highest[0]}, 1
+    else:
+        top = 1 if highest[:1] == [0] and len(ranks) > 1 else 2
+    return {index: min(6, ranks.index(style) + top) for index, style in styles.items()}
 
 
 def _is_heading(group: list[Line], body: float) -> bool:
