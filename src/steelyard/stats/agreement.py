@@ -1,0 +1,278 @@
+"""How far a judge agrees with people. docs/calibration-methods.md gives the reasoning."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
+from math import fsum, sqrt
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steelyard.stats.intervals import Sample, paired
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.intp]
+Scale = tuple[float, float]
+Groups = Sequence[Hashable] | None
+Scores = Sequence[float | None]
+Ratings = Sequence[Sequence[float | None] | None]
+
+# Fewer units than this say nothing about kappa.
+MIN_UNITS = 5
+_DRAWS = 2000
+_POOLS = 400
+_Z = 1.959964
+# Each bound on kappa imagines this much of a row, in full agreement or at opposite ends of the scale.
+_IMAGINED = 0.25
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure, its 95% interval, and the number of rows behind it."""
+
+    value: float
+    low: float
+    high: float
+    n: int
+
+    @classmethod
+    def of(cls, sample: Sample) -> "Estimate":
+        return cls(sample.mean, *sample.interval(), sample.n)
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """`confusion[i][j]` counts the rows to which people gave `levels[i]` and the judge `levels[j]`."""
+
+    n: int
+    kappa: Estimate | None
+    spearman: float | None
+    offset: Estimate | None
+    mae: float | None
+    levels: tuple[int, ...]
+    confusion: tuple[tuple[int, ...], ...]
+
+
+@dataclass(frozen=True)
+class RaterAgreement:
+    """Kappa of each rater with the mean of the others, and with one other, over `n` rows."""
+
+    n: int
+    with_others: float | None
+    with_one: float | None
+
+
+@dataclass(frozen=True)
+class PairwiseAgreement:
+    accuracy: Estimate | None
+    flip_rate: Estimate | None
+
+
+def agreement(judge: Scores, raters: Ratings, scale: Scale, groups: Groups = None) -> Agreement:
+    """One dimension, over the rows that have both a score and a label. The offset is judge less people."""
+    scores, people = np.array(judge, dtype=float), np.array(rater_means(raters), dtype=float)
+    units = unit_numbers(groups, len(scores), len(people))
+    both = ~np.isnan(scores + people)
+    scores, people, units = scores[both], people[both], units[both]
+    lowest, highest = (int(end) for end in _half_up(np.array(scale, dtype=float)))
+    table = np.zeros((highest - lowest + 1,) * 2, dtype=int)
+    np.add.at(table, tuple(_half_up(side.clip(*scale)).astype(int) - lowest for side in (people, scores)), 1)
+    gaps = scores - people
+    return Agreement(
+        n=len(gaps),
+        kappa=_mean_kappa([[scores]], [people], [scale], units),
+        spearman=_spearman(scores, people),
+        offset=Estimate.of(paired(gaps.tolist(), units.tolist(), scale[1] - scale[0])) if len(gaps) > 1 else None,
+        mae=float(np.abs(gaps).mean()) if len(gaps) else None,
+        levels=tuple(range(lowest, highest + 1)),
+        confusion=tuple(map(tuple, table.tolist())),
+    )
+
+
+def mean_kappa(
+    judge: Mapping[str, Scores], raters: Mapping[str, Ratings], scales: Mapping[str, Scale], groups: Groups = None
+) -> Estimate | None:
+    """The mean of the kappas of the dimensions that have one."""
+    return _over_dimensions([judge], raters, scales, groups)
+
+
+def kappa_difference(
+    baseline: Mapping[str, Scores],
+    candidate: Mapping[str, Scores],
+    raters: Mapping[str, Ratings],
+    scales: Mapping[str, Scale],
+    groups: Groups = None,
+) -> Estimate | None:
+    """The candidate's mean kappa less the baseline's, over the scores that both judges gave."""
+    return _over_dimensions([candidate, baseline], raters, scales, groups)
+
+
+def rater_agreement(raters: Ratings) -> RaterAgreement:
+    """Over the rows with two raters or more. A rater is a place in each row's list."""
+    rows = [row for row in raters if row and sum(score is not None for score in row) > 1]
+    if not rows:
+        return RaterAgreement(0, None, None)
+    width = max(map(len, rows))
+    table = np.array([[*row, *[None] * (width - len(row))] for row in rows], dtype=float).T
+    others = (np.nansum(table, axis=0) - table) / (np.sum(~np.isnan(table), axis=0) - 1)
+    with_others = _mean_by_rows(zip(table, others, strict=True))
+    return RaterAgreement(len(rows), with_others, _mean_by_rows(combinations(table, 2)))
+
+
+def pairwise_agreement(
+    ab: Sequence[str | None], ba: Sequence[str | None], people: Sequence[str | None], groups: Groups = None
+) -> PairwiseAgreement:
+    """`ab` and `ba` name the original answer that won in each order.
+
+    A missing verdict is wrong, unless that order was never asked. Flips are counted where both were given.
+    """
+    units = unit_numbers(groups, len(ab), len(ba), len(people)).tolist()
+    orders = [order for order in (ab, ba) if any(verdict is not None for verdict in order)] or [ab]
+    right = {
+        row: sum(order[row] == label for order in orders) / len(orders)
+        for row, label in enumerate(people)
+        if label is not None
+    }
+    flips = {row: float(a != b) for row, (a, b) in enumerate(zip(ab, ba, strict=True)) if None not in (a, b)}
+    accuracy, flip_rate = (
+        Estimate.of(Sample(list(shares.values()), [units[row] for row in shares], 0, 1)) if shares else None
+        for shares in (right, flips)
+    )
+    return PairwiseAgreement(accuracy, flip_rate)
+
+
+def rater_means(raters: Ratings) -> list[float | None]:
+    given = ([score for score in row if score is not None] if row else None for row in raters)
+    return [fsum(row) / len(row) if row else None for row in given]
+
+
+def kappa(first: Scores | Floats, second: Scores | Floats) -> float | None:
+    """Quadratic weighted kappa of scores rounded half up; None where neither side ever leaves one level."""
+    x, y = _half_up(np.array(first, dtype=float)), _half_up(np.array(second, dtype=float))
+    both = ~np.isnan(x + y)
+    if both.sum() < 2 or np.ptp([x[both], y[both]]) == 0:
+        return None
+    return float(concordance(moments(x, y).sum(axis=0)))
+
+
+def moments(x: Floats, y: Floats) -> Floats:
+    """For each row, the terms whose sums give kappa; zeros where a side is missing."""
+    terms = np.stack([np.ones_like(x), x, y, x * x + y * y, x * y], axis=-1)
+    return np.where(np.isnan(x + y)[:, None], 0.0, terms)
+
+
+def concordance(sums: Floats) -> Floats:
+    """Lin's concordance from summed `moments`. For whole scores it is quadratic weighted kappa."""
+    n, x, y, squares, products = sums.T
+    chance = 2 * x * y / n
+    return np.asarray((2 * products - chance) / np.maximum(squares - chance, 1e-12))
+
+
+def resampled(terms: Floats, units: Integers) -> Floats:
+    """The column sums of `terms` under each draw of a seeded Bayesian bootstrap of the units.
+
+    Many units are dealt into pools, which are as independent as they are, so the cost stays flat.
+    """
+    distinct, index = np.unique(units, return_inverse=True)
+    pools = (np.random.default_rng(0).permutation(len(distinct)) % _POOLS)[index]
+    sums = np.stack([np.bincount(pools, column) for column in terms.T], axis=-1)
+    return _weights()[:, : len(sums)] @ sums
+
+
+def unit_numbers(groups: Groups, *lengths: int) -> Integers:
+    """Each row's unit, numbered from 0, for columns of these lengths. A row with no group is its own."""
+    if len({*lengths, lengths[0] if groups is None else len(groups)}) > 1:
+        raise ValueError("Scores, labels and groups must have one entry for each row.")
+    if groups is None:
+        return np.arange(lengths[0])
+    numbers: dict[Hashable, int] = {}
+    keys = (object() if group is None else group for group in groups)
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.intp)
+
+
+def effective_units(units: Integers) -> float:
+    """The number of equal units that would carry as much as these unequal ones."""
+    sizes = np.bincount(units)
+    return float(sizes.sum() ** 2 / (sizes @ sizes))
+
+
+def t_quantile(freedom: float) -> float:
+    """Student's 97.5% point, by Fisher's expansion: within 1% from 2 degrees of freedom."""
+    return _Z + 2.372272 / freedom + 2.822500 / freedom**2 + 2.555852 / freedom**3 + 1.589536 / freedom**4
+
+
+@cache
+def _weights() -> Floats:
+    """A column for each pool, and a last one for the imagined row."""
+    return np.random.default_rng(0).exponential(size=(_DRAWS, _POOLS + 1))
+
+
+def _over_dimensions(
+    judges: Sequence[Mapping[str, Scores]], raters: Mapping[str, Ratings], scales: Mapping[str, Scale], groups: Groups
+) -> Estimate | None:
+    names = [name for name in raters if all(name in judge for judge in judges)]
+    if not names:
+        return None
+    units = unit_numbers(groups, *(len(side[name]) for side in (raters, *judges) for name in names))
+    scores = [[np.array(judge[name], dtype=float) for judge in judges] for name in names]
+    people = [np.array(rater_means(raters[name]), dtype=float) for name in names]
+    return _mean_kappa(scores, people, [scales[name] for name in names], units)
+
+
+def _mean_kappa(
+    scores: Sequence[Sequence[Floats]], people: Sequence[Floats], scales: Sequence[Scale], units: Integers
+) -> Estimate | None:
+    """Over dimensions, the first judge's kappa, less the second's where there are two."""
+    shared = [np.where(np.isnan(sum(x)), np.nan, y) for x, y in zip(scores, people, strict=True)]
+    rows = ~np.isnan(shared).all(axis=0)
+    units = units[rows]
+    if not len(units):
+        return None
+    count = max(effective_units(units), 3)
+    weight, size = _weights()[:, -1:] * _IMAGINED, len(units) / count
+    values, lows, highs = [], [], []
+    for judges, labels, scale in zip(scores, shared, scales, strict=True):
+        y = _half_up(labels[rows])
+        kappas = [value for x in judges if (value := kappa(x[rows], y)) is not None]
+        if len(np.unique(units[~np.isnan(y)])) < MIN_UNITS or len(kappas) < len(judges):
+            continue
+        ends = np.array(scale, dtype=float)
+        agreeing, opposed = moments(ends, ends).mean(axis=0), moments(ends, ends[::-1]).mean(axis=0)
+        sums = [resampled(moments(_half_up(x[rows]), y), units) for x in judges]
+        # The imagined row grows with the groups, but less so at opposite ends, where it would swamp the data.
+        worst = [concordance(drawn + weight * sqrt(size) * opposed) for drawn in sums]
+        best = [concordance(drawn + weight * size * agreeing) for drawn in sums]
+        values.append(kappas[0] - sum(kappas[1:]))
+        lows.append(worst[0] - sum(best[1:]))
+        highs.append(best[0] - sum(worst[1:]))
+    if not values:
+        return None
+    value = fsum(values) / len(values)
+    low, high = np.quantile(np.mean(lows, axis=0), 0.025), np.quantile(np.mean(highs, axis=0), 0.975)
+    # A bootstrap of few units is too narrow: this makes its variance unbiased and its quantile Student's.
+    widen = sqrt((count + 1) / (count - 1)) * t_quantile(count - 1) / _Z
+    below, above = widen * max(value - float(low), 0), widen * max(float(high) - value, 0)
+    limit = float(len(scores[0]))
+    return Estimate(value, max(value - below, -limit), min(value + above, limit), len(units))
+
+
+def _mean_by_rows(pairs: Iterable[tuple[Floats, Floats]]) -> float | None:
+    """The pairs' mean kappa, weighted so that a rater who saw few rows counts for little."""
+    found = [(value, np.sum(~np.isnan(x + y))) for x, y in pairs if (value := kappa(x, y)) is not None]
+    return float(sum(value * n for value, n in found) / sum(n for _, n in found)) if found else None
+
+
+def _half_up(scores: Floats) -> Floats:
+    # A mean that should be 2.5 can come out a hair below it.
+    return np.floor(scores + 0.5 + 1e-9)
+
+
+def _spearman(x: Floats, y: Floats) -> float | None:
+    ranks = []
+    for scores in (x, y):
+        _, index, counts = np.unique(scores.round(9), return_inverse=True, return_counts=True)
+        if len(counts) < 2:
+            return None
+        ranks.append((counts.cumsum() - counts / 2)[index])
+    return float(np.corrcoef(ranks)[0, 1])

@@ -1,0 +1,172 @@
+"""Prediction-powered estimates of what people would say. docs/calibration-methods.md gives the reasoning.
+
+`predicted` is a score for each row that never saw that row's label: raw, or from `calibrate`. `labels` holds
+people's mean score on the rows drawn at random, and None on all others, even those labelled for another reason.
+"""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import sqrt
+
+import numpy as np
+
+from steelyard.stats.agreement import (
+    Estimate,
+    Floats,
+    Groups,
+    Integers,
+    Scale,
+    Scores,
+    effective_units,
+    t_quantile,
+    unit_numbers,
+)
+
+# With fewer, what no label happened to show could alone move the mean by a third of the scale.
+MIN_LABELS = 10
+
+
+@dataclass(frozen=True)
+class Corrected:
+    """An estimate, or the reason for none. `labels` and `weights` have an entry for each version.
+
+    A weight is the trust put in the judge, from 0 to 1. `more_labels` is about how many more random labels,
+    in all, would narrow the interval to the wanted width: None if no number would, or no width was asked for.
+    """
+
+    estimate: Estimate | None
+    reason: str | None
+    labels: tuple[int, ...]
+    weights: tuple[float, ...] = ()
+    more_labels: int | None = None
+
+
+def corrected_mean(
+    predicted: Scores, labels: Scores, scale: Scale, groups: Groups = None, width: float | None = None
+) -> Corrected:
+    """The mean that people would give the population that these rows stand for."""
+    return _corrected([(predicted, labels)], scale, groups, width)
+
+
+def corrected_difference(
+    baseline: Scores,
+    baseline_labels: Scores,
+    candidate: Scores,
+    candidate_labels: Scores,
+    scale: Scale,
+    groups: Groups = None,
+    width: float | None = None,
+) -> Corrected:
+    """The candidate's corrected mean less the baseline's. Row i is the same case in both."""
+    return _corrected([(baseline, baseline_labels), (candidate, candidate_labels)], scale, groups, width)
+
+
+def _corrected(sides: Sequence[tuple[Scores, Scores]], scale: Scale, groups: Groups, width: float | None) -> Corrected:
+    units = unit_numbers(groups, *(len(column) for side in sides for column in side))
+    labels = [np.array(given, dtype=float) for _, given in sides]
+    counts = tuple(int(np.sum(~np.isnan(given))) for given in labels)
+    fewest = min(len(np.unique(units[~np.isnan(given)])) for given in labels)
+    if fewest < MIN_LABELS:
+        what = "random labels" if fewest == min(counts) else "groups with a random label"
+        return Corrected(None, f"too few {what}: {fewest}, and an estimate needs {MIN_LABELS}", counts)
+    versions = [
+        _Version(np.array(predicted, dtype=float), given, units, scale)
+        for (predicted, _), given in zip(sides, labels, strict=True)
+    ]
+    interval = _Interval(versions, scale)
+    more = None
+    if width is not None:
+        spare = range(len(units) - min(counts) + 1)
+        each = bisect_left(spare, True, key=lambda extra: interval.width(extra) <= width)
+        more = sum(min(each, len(units) - count) for count in counts) if each in spare else None
+    estimate = Estimate(interval.value, *interval.bounds(), len(units))
+    return Corrected(estimate, None, counts, tuple(version.weight for version in versions), more)
+
+
+class _Version:
+    """One version's estimate, and how it moves when each unit is left out and the weight tuned again."""
+
+    def __init__(self, predicted: Floats, labels: Floats, units: Integers, scale: Scale) -> None:
+        scored, known = ~np.isnan(predicted), ~np.isnan(labels)
+        # Any prediction leaves the estimate unbiased, so a missing one is simply the others' mean.
+        f = np.where(scored, predicted - (predicted[scored].mean() if scored.any() else 0), 0)
+        y = np.nan_to_num(labels)
+        terms = [np.ones_like(f), f, known, known * f, y, known * f * f, f * y]
+        by_unit = np.array([np.bincount(units, term) for term in terms])
+        total = by_unit.sum(axis=1, keepdims=True)
+        rows, all_f, n, sum_f, sum_y, sum_ff, sum_fy = np.hstack([total, total - by_unit])
+        spread = sum_ff - sum_f**2 / n
+        weights = np.where(spread > 1e-9, (sum_fy - sum_f * sum_y / n) / spread.clip(1e-9), 0).clip(0, 1)
+        means = sum_y / n + weights * (all_f / rows - sum_f / n)
+        self.mean, self.weight = float(means[0].clip(*scale)), float(weights[0])
+        self.influence: Floats = means[1:].mean() - means[1:]
+        self.rows, self.labels = len(units), int(known.sum())
+        self.explained: Floats = self.weight * by_unit[1] / len(units)
+        residuals = labels - self.weight * f
+        self.residuals: Floats = residuals - np.nanmean(residuals)
+        self.residual = float(np.nanvar(residuals, ddof=1))
+        # The variance that the residuals' mean would keep with every row labelled; a group's move together.
+        sums = np.bincount(units, np.nan_to_num(self.residuals))
+        pairs, all_pairs = (float(sizes @ (sizes - 1)) for sizes in (by_unit[2], by_unit[0]))
+        shared = np.clip((sums @ sums - np.nansum(self.residuals**2)) / max(pairs, 1), 0, self.residual)
+        self.unexplained = float(self.residual * self.rows + shared * all_pairs) / self.rows**2
+        self._units, self._all_units = effective_units(units[known]), effective_units(units)
+
+    def unlabelled(self, extra: int) -> float:
+        """The factor on the residual variance that labelling every row would remove."""
+        return max(1 / (self.labels + extra) - 1 / self.rows, 0)
+
+    def units(self, extra: int) -> float:
+        """The labelled units, with `extra` more labels."""
+        left = self.unlabelled(extra) / self.unlabelled(0) if self.labels < self.rows else 1
+        return 1 / (left / self._units + (1 - left) / self._all_units)
+
+
+class _Interval:
+    """For one version's mean, or the second's less the first's; now, or with `extra` more labels for each."""
+
+    def __init__(self, versions: Sequence[_Version], scale: Scale) -> None:
+        self._versions, self._scale = versions, scale
+        *baseline, last = versions
+        self.value = last.mean - sum(version.mean for version in baseline)
+        influence = last.influence - sum(version.influence for version in baseline)
+        squares = float(influence @ influence)
+        self._variance = squares * (1 - 1 / len(influence))
+        self._skew = float(np.sum(influence**3)) / squares**1.5 if squares > 1e-20 else 0.0
+        explained = last.explained - sum(version.explained for version in baseline)
+        self._floor = float(explained @ explained) + sum(version.unexplained for version in versions)
+        for version in baseline:
+            products = version.residuals * last.residuals
+            if np.sum(~np.isnan(products)) >= MIN_LABELS:
+                self._floor = max(self._floor - 2 * float(np.nanmean(products)) / last.rows, 0)
+
+    def width(self, extra: int) -> float:
+        low, high = self.bounds(extra)
+        return high - low
+
+    def bounds(self, extra: int = 0) -> tuple[float, float]:
+        low, high = self._scale
+        *baseline, last = self._versions
+        fewest = min(version.units(extra) for version in self._versions)
+        deviation, quantile = sqrt(self._expected_variance(extra)), t_quantile(max(fewest - 2, 2))
+        # Johnson's correction for skew, on the long side only: a few rare labels cannot vouch for the short one.
+        lean = 1.45 * self._skew * sqrt(min(version.units(0) for version in self._versions) / fewest)
+        below, above = deviation * (quantile + max(-lean, 0)), deviation * (quantile + max(lean, 0))
+        for version in self._versions:
+            # This share of the cases could lie at an end of the scale without one label having fallen on them.
+            unseen = 1 - 0.025 ** (1 / version.units(extra))
+            down, up = unseen * (version.mean - low), unseen * (high - version.mean)
+            if version is not last:
+                down, up = up, down
+            below, above = max(below, down), max(above, up)
+        floor, ceiling = (low - high, high - low) if baseline else (low, high)
+        return float(max(self.value - below, floor)), float(min(self.value + above, ceiling))
+
+    def _expected_variance(self, extra: int) -> float:
+        """Labels shrink the residuals' share of the variance; only more cases would shrink the rest."""
+        now, then = (
+            self._floor + sum(version.residual * version.unlabelled(more) for version in self._versions)
+            for more in (0, extra)
+        )
+        return self._variance * then / now if now else self._variance
