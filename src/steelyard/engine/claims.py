@@ -1,4 +1,4 @@
-"""Checks claims that come without a report. The cache is its checkpoint, so a second try pays for nothing twice."""
+"""Checks claims that come without a report."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
@@ -7,9 +7,8 @@ from typing import TypeVar
 
 from steelyard.engine.evalfile import read_eval
 from steelyard.engine.evaluate import working
-from steelyard.engine.options import JudgeOptions, Progress
-from steelyard.engine.work import together
-from steelyard.errors import Pending
+from steelyard.engine.jobs import Jobs
+from steelyard.engine.options import JudgeOptions
 from steelyard.judges.report.claims import ClaimChecker, claim_checker
 from steelyard.nouns.rubric import Rubric
 from steelyard.nouns.run import Place
@@ -19,7 +18,6 @@ from steelyard.store.store import Store
 T = TypeVar("T")
 
 NO_RUN = Place("", 0)
-_IN_HAND = 64
 
 
 @asynccontextmanager
@@ -40,23 +38,10 @@ async def each_page(
 ) -> tuple[dict[str, T], str | None]:
     """Do a job for each page, which has so many claims. Returns the results, and why any are missing."""
     results: dict[str, T] = {}
-    pages, total, done = iter(sizes), sum(sizes.values()), 0
-    reason: str | None = None
-    halted = False
+    jobs = Jobs(runtime, options, sum(sizes.values()))
 
-    async def take_pages() -> None:
-        nonlocal done, reason, halted
-        for page in pages:
-            if halted:
-                return
-            try:
-                results[page] = await job(page)
-            except Pending as pending:
-                reason, halted = str(pending), halted or pending.halt
-                continue
-            done += sizes[page]
-            if on_progress := options.get("on_progress"):
-                on_progress(Progress([], done, total, runtime.journal.cost_usd))
+    async def work(page: str) -> None:
+        results[page] = await job(page)
 
-    await together(take_pages() for _ in range(_IN_HAND))
-    return results, reason
+    await jobs.do(sizes, work, sizes.__getitem__)
+    return results, jobs.stopped

@@ -36,17 +36,26 @@ def versions(eval: Eval, suite: Suite, wanted: list[str]) -> dict[str, str | Non
             raise InputError(
                 f"{suite.name}: no selected row has the version '{version}'. {choices(version, suite.selected)}"
             )
-    if eval.rubric and isinstance(eval.judge, recorded.RecordedSettings):
-        name = eval.judge.recorded
-        if None in found.values():
+    if eval.rubric:
+        if recorded_judges(eval) and None in found.values():
             raise InputError(
                 f"{eval.place}: recorded scores are for recorded answers. Leave out `agents`, or name another judge."
             )
+        check_recorded(eval, suite)
+    return found
+
+
+def recorded_judges(eval: Eval) -> list[str]:
+    """The names of the recorded judges that the eval's judge is, or holds."""
+    return [part.recorded for part in eval.judge.parts() if isinstance(part, recorded.RecordedSettings)]
+
+
+def check_recorded(eval: Eval, suite: Suite) -> None:
+    for name in recorded_judges(eval):
         if name not in suite.recorded_judges:
             raise InputError(
                 f"{suite.name}: no row has scores by the judge '{name}'. {choices(name, sorted(suite.recorded_judges))}"
             )
-    return found
 
 
 def new_run(name: str, eval: Eval, suite: SuiteSnapshot, agent: dict[str, Any], **parts: Any) -> Run:

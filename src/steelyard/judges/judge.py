@@ -2,6 +2,7 @@
 
 import asyncio
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Awaitable, Iterable
 from typing import Any, TypeVar
 
@@ -28,6 +29,11 @@ class Judge(ABC):
     def __init__(self, rubric: Rubric) -> None:
         self.rubric = rubric
 
+    @property
+    def name(self) -> str:
+        """Short, for a list of judges."""
+        return str(self.identity.get("model") or self.identity.get("recorded") or self.label)
+
     @abstractmethod
     async def judge(self, item: Item, answer: Answer) -> list[Verdict]:
         """A verdict for each dimension. Raises Pending where it cannot work now."""
@@ -40,11 +46,29 @@ class Judge(ABC):
         """The LLM or embedded judge that can be asked other things in this one's name, such as to check a claim."""
         raise InputError(f"This needs a judge that can read, which {self.label} cannot. Name one with --model.")
 
+    def afresh(self, draw: int) -> "Judge | None":
+        """This judge with a cache of its own for each `draw` above 0. None if asking it again could change nothing."""
+        return None
+
 
 class JudgeSettings(Record):
     async def start(self, rubric: Rubric, runtime: Runtime, concurrency: int | None) -> Judge:
         """Raises InputError where the judge could judge nothing."""
         raise NotImplementedError
+
+    def parts(self) -> list["JudgeSettings"]:
+        """Every single judge that may be asked in this one's name."""
+        return [self]
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """The names, with a number on each that was there before."""
+    seen: Counter[str] = Counter()
+    found = []
+    for name in names:
+        seen[name] += 1
+        found.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
+    return found
 
 
 async def all_of(jobs: Iterable[Awaitable[T]]) -> list[T]:

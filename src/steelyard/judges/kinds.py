@@ -6,12 +6,14 @@ from steelyard.files.validation import validate_kind
 from steelyard.judges.embedded import EmbeddedSettings
 from steelyard.judges.judge import JudgeSettings
 from steelyard.judges.llm import LlmSettings
+from steelyard.judges.panel import PanelSettings
 from steelyard.judges.recorded import RecordedSettings
 
 KINDS: dict[str, type[JudgeSettings]] = {
     "model": LlmSettings,
     "embedded": EmbeddedSettings,
     "recorded": RecordedSettings,
+    "panel": PanelSettings,
 }
 
 
@@ -21,4 +23,8 @@ def judge_settings(given: Any, place: str) -> JudgeSettings:
         given = given["model"]
     if isinstance(given, str):
         given = {"embedded": None} if given.strip().casefold() == "embedded" else {"model": given}
-    return validate_kind(KINDS, given, place)
+    settings = validate_kind(KINDS, given, place)
+    if isinstance(settings, PanelSettings):
+        members = [judge_settings(each, f"{place}, member {number}") for number, each in enumerate(settings.panel, 1)]
+        return PanelSettings(panel=members)
+    return settings

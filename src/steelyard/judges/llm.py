@@ -1,12 +1,18 @@
 """A language model as the judge."""
 
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from pathlib import Path
 from typing import Self
 
 from pydantic import Field, field_validator
 
-from steelyard.judges.judge import Judge, JudgeSettings
-from steelyard.judges.prompt import Prompt
+from steelyard.judges.examples import read_examples
+from steelyard.judges.judge import Judge, JudgeSettings, all_of
+from steelyard.judges.prompt import Example, Prompt
 from steelyard.judges.reply import ReplyReader
+from steelyard.judges.votes import ANGLES, is_doubtful, tally
 from steelyard.llm.endpoint import ModelSettings
 from steelyard.llm.faults import Fault, Filtered
 from steelyard.llm.model import Model
@@ -19,17 +25,24 @@ from steelyard.nouns.verdict import Verdict, failed
 from steelyard.runtime import Runtime
 from steelyard.text.jsontext import digest
 
+MOST_VOTES = len(ANGLES) + 1
+
 
 class LlmSettings(JudgeSettings, ModelSettings):
     timeout: float = Field(120, gt=0)
     temperature: float | None = Field(0, ge=0, le=2)
     structure: Structure | None = None
     fallback: Self | None = None
+    votes: int = Field(1, ge=1, le=MOST_VOTES)
+    examples: Path | None = None
 
     @field_validator("fallback", mode="before")
     @classmethod
     def _named_alone(cls, fallback: object) -> object:
         return {"model": fallback} if isinstance(fallback, str) else fallback
+
+    def parts(self) -> list[JudgeSettings]:
+        return [self, *(self.fallback.parts() if self.fallback else ())]
 
     async def start(self, rubric: Rubric, runtime: Runtime, concurrency: int | None) -> "LlmJudge":
         model = Model(
@@ -42,28 +55,48 @@ class LlmSettings(JudgeSettings, ModelSettings):
         )
         runtime.note(f"Judge: {model.endpoint.label}")
         fallback = await self.fallback.start(rubric, runtime, concurrency) if self.fallback else None
-        return LlmJudge(rubric, model, fallback)
+        # With no dimensions it is asked only other things, such as to check a claim.
+        path = self.examples if rubric.dimensions else None
+        examples = read_examples(runtime.folder / path, rubric, runtime.secrets) if path else []
+        return LlmJudge(rubric, model, fallback, self.votes, examples)
 
 
 class LlmJudge(Judge):
-    def __init__(self, rubric: Rubric, model: Model, fallback: "LlmJudge | None") -> None:
+    def __init__(
+        self, rubric: Rubric, model: Model, fallback: "LlmJudge | None", votes: int, examples: Sequence[Example]
+    ) -> None:
         super().__init__(rubric)
-        self._model, self._fallback = model, fallback
-        self._prompt, self._reader = Prompt(rubric), ReplyReader(rubric)
+        self._model, self._fallback, self._votes, self._draw = model, fallback, votes, 0
+        self._prompt, self._reader = Prompt(rubric, examples), ReplyReader(rubric)
         self.label, self.concurrency = model.endpoint.label, model.concurrency
         self.identity = {**model.identity, "prompt": digest(self._prompt.system)[:12]}
         if fallback:
             self.identity["fallback"] = fallback.identity
+        if votes > 1:
+            self.identity["votes"] = votes
+        if examples:
+            self.identity["examples"] = sorted({example.case.key() for example in examples})
 
     async def judge(self, item: Item, answer: Answer) -> list[Verdict]:
+        request = self._prompt.request(item.case, answer)
+        first = await self._vote(request, item, 0)
+        if self._votes == 1 or not any(is_doubtful(verdict, self.rubric) for verdict in first):
+            return first
+        more = await all_of(
+            self._vote(replace(request, system=f"{request.system}\n\n{ANGLES[vote - 1]}"), item, vote)
+            for vote in range(1, self._votes)
+        )
+        return tally({f"vote {number}": verdicts for number, verdicts in enumerate([first, *more], 1)})
+
+    async def _vote(self, request: Request, place: Place, vote: int) -> list[Verdict]:
         try:
-            return await self.ask(self._prompt.request(item.case, answer), self._reader, item)
+            return await self.ask(request, self._reader, place, vote)
         except Fault as fault:
             return [failed(name, str(fault)) for name in self.rubric.dimensions]
 
     async def ask(self, request: Request, reader: ReplyReader, place: Place, vote: int = 0) -> list[Verdict]:
         """Put any request to this judge. Raises Fault where neither it nor its fallback gives verdicts."""
-        key, judged = self._model.key(request, vote), request.messages[-1]["content"]
+        key, judged = self._model.key(request, self._draw * MOST_VOTES + vote), request.messages[-1]["content"]
         try:
             verdicts = await self._model.ask(request, key, lambda reply: reader.read(reply, judged), place)
         except Filtered as fault:
@@ -79,3 +112,8 @@ class LlmJudge(Judge):
 
     def reader(self) -> Judge:
         return self
+
+    def afresh(self, draw: int) -> "LlmJudge":
+        judge = copy(self)
+        judge._draw, judge._fallback = draw, self._fallback and self._fallback.afresh(draw)
+        return judge

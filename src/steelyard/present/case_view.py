@@ -1,11 +1,15 @@
 """One case in the terminal: what was asked, what the agent did, and what the judge saw and said."""
 
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
 from steelyard.analysis.results import CaseDetail
 from steelyard.judges.prompt import describe_step
-from steelyard.nouns.verdict import Verdict
 from steelyard.present import words
 from steelyard.present.screen import Screen
 from steelyard.text.jsontext import as_text
+from steelyard.text.phrases import count
 
 _LONGEST = 6000
 
@@ -44,7 +48,12 @@ def show_case(screen: Screen, detail: CaseDetail, *, full: bool) -> None:
         ]
         section("Answer", answer.text(), "; ".join(filter(None, spent)))
         section("The agent failed", answer.failure() if detail.status == "agent_failed" else None, style="red")
-    section("Verdicts", "\n".join(map(_verdict, detail.verdicts.values())))
+    verdicts = (
+        _verdict(name, each.status, each.score, each.explanation, each.evidence)
+        for name, each in detail.verdicts.items()
+    )
+    section("Verdicts", "\n".join(chain.from_iterable(verdicts)))
+    several = len({call.model for call in detail.calls}) > 1
     for number, call in enumerate(detail.calls):
         earlier = detail.calls[number - 1] if number else None
         if earlier is None or earlier.system != call.system:
@@ -52,16 +61,19 @@ def show_case(screen: Screen, detail: CaseDetail, *, full: bool) -> None:
         if earlier is None or earlier.prompt != call.prompt:
             section("The judge's prompt", call.prompt, call.model, "dim")
         reused = "from the cache" if call.run_id != detail.run_id else ""
-        section(
-            "The judge's raw reply", call.reply or "(empty)", f"not used: {call.problem}" if call.problem else reused
-        )
+        about = [call.model if several else "", f"not used: {call.problem}" if call.problem else reused]
+        section("The judge's raw reply", call.reply or "(empty)", "; ".join(filter(None, about)))
 
 
-def _verdict(verdict: Verdict) -> str:
-    score = verdict.status.replace("_", " ") if verdict.score is None else f"{verdict.score:.3g}"
-    by = (
-        f" (by the fallback, {verdict.evidence['fallback']})"
-        if isinstance(verdict.evidence, dict) and "fallback" in verdict.evidence
-        else ""
-    )
-    return f"{verdict.name}: {score}{by}. {verdict.explanation}"
+def _verdict(name: str, status: str, score: float | None, explanation: str, evidence: Any) -> Iterator[str]:
+    """A line for it, and under that a line for each vote that went into it."""
+    evidence = evidence if isinstance(evidence, dict) else {}
+    shown = status.replace("_", " ") if score is None else f"{score:.3g}"
+    if votes := evidence.get("votes"):
+        yield f"{name}: {shown}, from {count(len(votes), 'vote')}"
+        for vote in votes:
+            lines = _verdict(vote["judge"], vote["status"], vote["score"], vote["explanation"], vote.get("evidence"))
+            yield from (f"  {line}" for line in lines)
+    else:
+        by = f" (by the fallback, {evidence['fallback']})" if "fallback" in evidence else ""
+        yield f"{name}: {shown}{by}. {explanation}"

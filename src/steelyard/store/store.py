@@ -95,6 +95,13 @@ class Store:
             connection.execute(items.insert().from_select(["run_id", "status", *kept], places))
             connection.execute(answers.insert().from_select(["run_id", "position", "body"], given))
 
+    def remove_unjudged(self, run_id: str) -> None:
+        """Take back a run that only held answers for others to copy."""
+        with self.database.write() as connection:
+            for table in (answers, items):
+                connection.execute(table.delete().where(table.c.run_id == run_id))
+            connection.execute(runs.delete().where(runs.c.id == run_id))
+
     def update_run(self, run: Run) -> None:
         with self.database.write() as connection:
             connection.execute(runs.update().where(runs.c.id == run.id).values(self._run_row(run)))
@@ -233,11 +240,11 @@ class Store:
 
     # Calls
 
-    def calls(self, judged: Judged) -> list[Call]:
-        """The calls made for an item, and those made earlier whose replies it reused."""
+    def calls(self, judged: Judged, *, all_tries: bool = False) -> list[Call]:
+        """The calls made for an item, and those made earlier whose replies it reused, or `all_tries` at those."""
         own = and_(calls.c.run_id == judged.item.run_id, calls.c.position == judged.item.position)
-        keys = {verdict.call for verdict in judged.verdicts if verdict.call}
-        reused = and_(calls.c.key.in_(keys), calls.c.problem.is_(None))
+        keys = {key for verdict in judged.verdicts for key in _call_keys(verdict.call, verdict.evidence)}
+        reused = and_(calls.c.key.in_(keys), literal(True) if all_tries else calls.c.problem.is_(None))
         wanted = [column for column in calls.c if column.name not in ("number", "system_digest")]
         query = select(*wanted, texts.c.body.label("system")).join(texts, texts.c.digest == calls.c.system_digest)
         with self.database.read() as connection:
@@ -258,6 +265,14 @@ class Store:
         return Usage(
             calls=count, input_tokens=read or 0, output_tokens=written or 0, cost_usd=None if unpriced else cost or 0.0
         )
+
+
+def _call_keys(call: str | None, evidence: Any) -> Iterator[str]:
+    """The requests behind a verdict, and behind each vote that went into it."""
+    if call:
+        yield call
+    for vote in evidence.get("votes", ()) if isinstance(evidence, dict) else ():
+        yield from _call_keys(vote.get("call"), vote.get("evidence"))
 
 
 def _item_row(row: Planned, case_digest: str) -> dict[str, Any]:

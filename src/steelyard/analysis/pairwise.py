@@ -1,0 +1,187 @@
+"""What a judge's preferences add up to: a win rate between two runs, or its agreement with people."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from math import fsum
+
+from pydantic import Field
+
+from steelyard.analysis.results import Mean
+from steelyard.nouns.answer import Usage
+from steelyard.nouns.pair import B_WINS, Bout, Pair, Preference
+from steelyard.nouns.record import Record
+from steelyard.nouns.run import Run
+from steelyard.stats import agreement
+from steelyard.stats.intervals import Sample
+from steelyard.stats.winners import Contest
+from steelyard.text.phrases import count, shorten
+
+ALARM_BELOW = 0.6
+_LISTED = 10
+
+
+class Asked(Record):
+    """How the asking went."""
+
+    judge: str
+    judge_failures: int
+    pending: int
+    complete: bool
+    usage: Usage
+    notes: list[str]
+
+
+class Loss(Record):
+    id: str
+    explanation: str
+
+
+class HeadToHead(Asked):
+    baseline: str
+    candidate: str
+    baseline_id: str
+    candidate_id: str
+    pairs: int
+    """Pairs of answers, so a repeat counts. It is the sum of the next three, `judge_failures` and `pending`."""
+    wins: int
+    losses: int
+    ties: int
+    agent_failures: int
+    """The pairs among those that a failed agent decided, with no call."""
+    win_rate: Mean
+    """The candidate's, a tie counting half."""
+    flip_rate: Mean
+    winner: str | None
+    lost: list[Loss]
+    """Up to ten cases that the candidate lost. In an explanation, response 1 is the baseline's."""
+
+
+class PairwiseScores(Record):
+    accuracy: Mean
+    flip_rate: Mean
+
+
+class PairwiseCalibration(Asked, PairwiseScores):
+    pairs: int
+    tags: dict[str, PairwiseScores]
+    agreement: Mean
+    """The kappa of the verdict over both orders, a tie lying between a and b."""
+    kappa: dict[str, float | None]
+    estimates: dict[str, dict[str, Mean]] = Field(default_factory=dict)
+    alarm: bool
+
+
+def asked(
+    judge: str, failures: Sequence[str | None], total: int, allowed: float, stopped: str | None, usage: Usage
+) -> Asked:
+    """`failures` has an entry for each of `total` questions that is not pending: None if it got its verdict."""
+    reasons, pending = list(filter(None, failures)), total - len(failures)
+    notes = [f"{pending:,} of {total:,} pending. {(stopped or 'Some cases have no answer yet').rstrip('.')}."]
+    notes = notes if pending else []
+    if reasons:
+        notes.append(f"The judge failed on {len(reasons):,} of {total:,}. The first: {reasons[0]}")
+    complete = not pending and len(reasons) <= allowed * total + 1e-9
+    return Asked(judge=judge, judge_failures=len(reasons), pending=pending, complete=complete, usage=usage, notes=notes)
+
+
+def as_mean(estimate: agreement.Estimate | None) -> Mean:
+    return Mean(mean=estimate.value, low=estimate.low, high=estimate.high, n=estimate.n) if estimate else Mean()
+
+
+def head_to_head(baseline: Run, candidate: Run, bouts: Sequence[Bout], how: Asked) -> HeadToHead:
+    choices = [bout.preference and bout.preference.choice for bout in bouts]
+    shares = [B_WINS[choice] if choice else None for choice in choices]
+    flips = [
+        float(bout.preference.ab != bout.preference.ba) if choice and bout.preference and not bout.walkover else None
+        for bout, choice in zip(bouts, choices, strict=True)
+    ]
+    sign, notes = _sign(bouts, shares), list(how.notes)
+    win_rate, counts = _mean(_by_case(bouts, shares)), Counter(choices)
+    if not sign and win_rate.low is not None and win_rate.high is not None and not win_rate.low <= 0.5 <= win_rate.high:
+        notes.append(f"No winner is named, since the {count(counts[None], 'missing verdict')} could undo the lead.")
+    lost = [bout for bout, choice in zip(bouts, choices, strict=True) if choice == "a"][:_LISTED]
+    return HeadToHead(
+        **dict(how) | {"notes": notes},
+        baseline=baseline.name,
+        candidate=candidate.name,
+        baseline_id=baseline.id,
+        candidate_id=candidate.id,
+        pairs=len(bouts),
+        wins=counts["b"],
+        losses=counts["a"],
+        ties=counts["tie"],
+        agent_failures=sum(bout.walkover == "agent_failed" for bout in bouts),
+        win_rate=win_rate,
+        flip_rate=_mean(_by_case(bouts, flips)),
+        winner=(candidate if sign > 0 else baseline).name if sign else None,
+        lost=[
+            Loss(id=bout.id, explanation=shorten(bout.preference.explanation, 400)) for bout in lost if bout.preference
+        ],
+    )
+
+
+def pairwise_calibration(rows: Sequence[tuple[Bout, Pair]], how: Asked) -> PairwiseCalibration:
+    judged = [(bout.preference, pair, bout.unit) for bout, pair in rows if bout.preference]
+    by_tag: dict[str, list[tuple[Preference, Pair, str]]] = {}
+    for row in judged:
+        for tag in row[1].case.slices():
+            by_tag.setdefault(tag, []).append(row)
+    # Where only one order gave a verdict, that is the verdict.
+    choices = [given.choice or given.ab or given.ba for given, _, _ in judged]
+    kappa = agreement.agreement(
+        [2 * B_WINS[choice] if choice else None for choice in choices],
+        [[2 * B_WINS[pair.human]] if pair.human else None for _, pair, _ in judged],
+        (0, 2),
+        [unit for *_, unit in judged],
+    ).kappa
+    return PairwiseCalibration(
+        **dict(how) | {"notes": [*how.notes, *_cautions(rows, measured=kappa is not None)]},
+        **dict(_scores(judged)),
+        pairs=len(rows),
+        tags={tag: _scores(part) for tag, part in by_tag.items()},
+        agreement=as_mean(kappa),
+        kappa={"raw": kappa.value if kappa else None, "calibrated": None, "human": None},
+        alarm=kappa is not None and kappa.value < ALARM_BELOW,
+    )
+
+
+def _scores(rows: Sequence[tuple[Preference, Pair, str]]) -> PairwiseScores:
+    found = agreement.pairwise_agreement(
+        [given.ab for given, _, _ in rows],
+        [given.ba for given, _, _ in rows],
+        [pair.human for _, pair, _ in rows],
+        [unit for *_, unit in rows],
+    )
+    return PairwiseScores(accuracy=as_mean(found.accuracy), flip_rate=as_mean(found.flip_rate))
+
+
+def _cautions(rows: Sequence[tuple[Bout, Pair]], *, measured: bool) -> Iterator[str]:
+    if not any(pair.human for _, pair in rows):
+        yield "No row has a label, so agreement cannot be measured. Give rows a `human` field: a, b or tie."
+    elif not measured:
+        yield "Too few rows have both a label and a verdict, or all have the same, so there is no kappa."
+
+
+def _sign(bouts: Sequence[Bout], shares: Sequence[float | None]) -> int:
+    """Who wins, even if every missing verdict went the other way."""
+    seen, worst, best = (
+        _by_case(bouts, [end if share is None else share - 0.5 for share in shares], -0.5) for end in (None, -0.5, 0.5)
+    )
+    return Contest(seen, worst, best).sign(0.05) if seen and worst and best else 0
+
+
+def _by_case(bouts: Sequence[Bout], values: Sequence[float | None], low: float = 0) -> Sample | None:
+    """Values on a scale that is 1 wide, with repeats averaged."""
+    cases: dict[tuple[str, str], list[float]] = {}
+    for bout, value in zip(bouts, values, strict=True):
+        if value is not None:
+            cases.setdefault((bout.key, bout.unit), []).append(value)
+    means = [fsum(repeats) / len(repeats) for repeats in cases.values()]
+    return Sample(means, [unit for _, unit in cases], low, low + 1) if cases else None
+
+
+def _mean(sample: Sample | None) -> Mean:
+    if sample is None:
+        return Mean()
+    low, high = sample.interval()
+    return Mean(mean=sample.mean, low=low, high=high, n=sample.n, groups=sample.units)

@@ -1,0 +1,43 @@
+"""Labelled cases that an LLM judge is shown. They come from a file, so that new labels never change the judge."""
+
+from contextlib import closing
+from math import fsum
+from pathlib import Path
+
+from steelyard.errors import InputError
+from steelyard.files.columns import Columns
+from steelyard.files.suite import Entry, Suite
+from steelyard.judges.prompt import Example
+from steelyard.nouns.answer import Answer
+from steelyard.nouns.case import Case
+from steelyard.nouns.label import read_human
+from steelyard.nouns.rubric import Rubric
+from steelyard.nouns.run import Selection
+from steelyard.text.secrets import Secrets
+
+MOST_EXAMPLES = 30
+
+
+def read_examples(path: Path, rubric: Rubric, secrets: Secrets) -> list[Example]:
+    with closing(Suite(path, Columns({}, agents_answer=False), Selection())) as suite:
+        if (rows := suite.selected.total()) > MOST_EXAMPLES:
+            raise InputError(
+                f"{path}: {rows:,} examples are too many, since every request holds them all. "
+                f"Keep at most {MOST_EXAMPLES}; the other labels then measure the judge."
+            )
+        return [_example(row, rubric, path, secrets) for row in suite.entries()]
+
+
+def _example(row: Entry, rubric: Rubric, path: Path, secrets: Secrets) -> Example:
+    case = Case.model_validate_json(secrets.hide(row.case))
+    answer = Answer.model_validate_json(secrets.hide(row.answer or "{}"))
+    try:
+        labels = read_human(answer.human, rubric)
+    except ValueError as error:
+        raise InputError(f"{path}, case '{case.id}': {error}. Mend its `human` field.") from None
+    if not labels or answer.failure():
+        raise InputError(
+            f"{path}, case '{case.id}': an example needs a `response`, and under `human` a score for one of "
+            f"{', '.join(rubric.dimensions)}. Add what is missing, or remove the row."
+        )
+    return Example(case, answer, {name: fsum(scores) / len(scores) for name, scores in labels.items()})

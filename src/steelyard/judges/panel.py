@@ -1,0 +1,58 @@
+"""A judge made of judges that all score the same dimensions. Its score is their mean."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from pydantic import Field
+
+from steelyard.errors import InputError
+from steelyard.judges.judge import Judge, JudgeSettings, all_of, distinct
+from steelyard.judges.votes import tally
+from steelyard.nouns.answer import Answer
+from steelyard.nouns.case import Case
+from steelyard.nouns.rubric import Rubric
+from steelyard.nouns.run import Item
+from steelyard.nouns.verdict import Verdict
+from steelyard.runtime import Runtime
+
+
+class PanelSettings(JudgeSettings):
+    panel: list[Any] = Field(min_length=1)
+    """Each member's settings. They may be of any kind, so `judge_settings` reads them."""
+
+    def parts(self) -> list[JudgeSettings]:
+        return [part for member in self.panel for part in member.parts()]
+
+    async def start(self, rubric: Rubric, runtime: Runtime, concurrency: int | None) -> Judge:
+        return Panel([await member.start(rubric, runtime, concurrency) for member in self.panel])
+
+
+class Panel(Judge):
+    def __init__(self, members: Sequence[Judge]) -> None:
+        super().__init__(members[0].rubric)
+        self.members = dict(zip(distinct(member.name for member in members), members, strict=True))
+        self.label = f"a panel of {', '.join(self.members)}"
+        self.concurrency = max(member.concurrency for member in members)
+        self.reads_text = any(member.reads_text for member in members)
+        self.identity = {"panel": [member.identity for member in members]}
+        if examples := {key for member in members for key in member.identity.get("examples", ())}:
+            self.identity["examples"] = sorted(examples)
+
+    async def judge(self, item: Item, answer: Answer) -> list[Verdict]:
+        given = await all_of(member.judge(item, answer) for member in self.members.values())
+        return tally(dict(zip(self.members, given, strict=True)))
+
+    def cannot_assess(self, name: str, case: Case, answer: Answer) -> str | None:
+        reasons = [member.cannot_assess(name, case, answer) for member in self.members.values()]
+        return reasons[0] if all(reasons) else None
+
+    def reader(self) -> Judge:
+        for member in self.members.values():
+            with suppress(InputError):
+                return member.reader()
+        return super().reader()
+
+    def afresh(self, draw: int) -> Judge | None:
+        again = [(member.afresh(draw), member) for member in self.members.values()]
+        return Panel([new or old for new, old in again]) if any(new for new, _ in again) else None
