@@ -1,7 +1,7 @@
 """Load an entailment model, and ask it about one premise and one hypothesis."""
 
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from steelyard.errors import InputError
 from steelyard.local.language import repertoire
@@ -12,19 +12,27 @@ _VOCABULARY_SAMPLE = 4000
 _ENTAILED = {"entailment", "entailed", "entails", "supported", "supports"}
 
 
+class Reading(NamedTuple):
+    entailed: float
+    contradicted: float  # 0 from a model with no such label
+
+
 class Classifier:
     def __init__(self, model: str) -> None:
+        self.name = model
         self._tokenizer, self._model = load_model(
             model, "AutoModelForSequenceClassification", lambda config: _entailed_label(model, config.id2label or {})
         )
-        self._entailed = _entailed_label(model, self._model.config.id2label)
+        labels = self._model.config.id2label
+        self._entailed = _entailed_label(model, labels)
+        self._contradicted = [int(index) for index, label in labels.items() if label.lower().startswith("contradict")]
         self._limit = min(_MAX_TOKENS, self._tokenizer.model_max_length)
         tokens = range(0, len(self._tokenizer), max(1, len(self._tokenizer) // _VOCABULARY_SAMPLE))
         self.repertoire = repertoire([self._tokenizer.decode([token]) for token in tokens])
         # Versions of an agent often give the same sentence for the same case.
-        self.probability = lru_cache(maxsize=4096)(self._probability)
+        self.read = lru_cache(maxsize=4096)(self._read)
 
-    def _probability(self, premise: str, hypothesis: str) -> float:
+    def _read(self, premise: str, hypothesis: str) -> Reading:
         import torch
 
         # One pair a pass: padding to a batch would make a score depend on its neighbours.
@@ -32,10 +40,11 @@ class Classifier:
         if inputs["input_ids"].shape[1] > self._limit:
             # Text far denser in tokens than prose, such as rows of numbers, is read in halves, never cut.
             if len(premise) >= len(hypothesis):
-                return max(self.probability(half, hypothesis) for half in _halves(premise))
-            return min(self.probability(premise, half) for half in _halves(hypothesis))
+                return max(self.read(half, hypothesis) for half in _halves(premise))
+            return min(self.read(premise, half) for half in _halves(hypothesis))
         with torch.inference_mode():
-            return float(self._model(**inputs).logits[0].float().softmax(-1)[self._entailed])
+            chances = self._model(**inputs).logits[0].float().softmax(-1)
+        return Reading(float(chances[self._entailed]), float(chances[self._contradicted].sum()))
 
 
 def _halves(text: str) -> tuple[str, str]:

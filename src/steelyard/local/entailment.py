@@ -1,5 +1,6 @@
 """Does each sentence of a text follow from a source? Answered by a local entailment model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from statistics import fmean
@@ -7,7 +8,7 @@ from statistics import fmean
 from steelyard.errors import InputError
 from steelyard.local.claims import claims, hypothesis
 from steelyard.local.classifier import Classifier
-from steelyard.local.passages import MOST_WINDOWS, Passage, Source
+from steelyard.local.passages import MOST_WINDOWS, Source
 
 # The first reads English better; the second reads all else.
 DEFAULT_MODELS = ("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli")
@@ -42,6 +43,11 @@ def available() -> bool:
     return all(find_spec(package) for package in _PACKAGES)
 
 
+def require_extra() -> None:
+    if not available():
+        raise InputError('The embedded judge needs the `local` extra. In a clone, run: pip install ".[local]"')
+
+
 class Entailment:
     """For use from one thread at a time. `model` is a hub name or a folder."""
 
@@ -55,8 +61,7 @@ class Entailment:
         """Download and load all that `check` may need, so that nothing fails half way through a run."""
         if self._classifiers:
             return
-        if not available():
-            raise InputError('The embedded judge needs the `local` extra. In a clone, run: pip install ".[local]"')
+        require_extra()
         self._classifiers = [Classifier(model) for model in self._models]
 
     def check(self, text: str, source: str) -> Finding:
@@ -84,27 +89,28 @@ class Entailment:
 
     def _support(self, statement: str, source: Source) -> tuple[float, str]:
         passages = source.passages(statement)
-        classifier = self._reader(statement, passages)
+        classifier = reader(self._classifiers, statement, [passage.words for passage in passages])
         readings = []
         for passage in passages:
-            probability = classifier.probability(passage.words, hypothesis(statement))
+            probability = classifier.read(passage.words, hypothesis(statement)).entailed
             readings.append((probability, passage.quote))
             if probability >= SURE:
                 break
         return max(readings, default=(0.0, ""))
 
-    def _reader(self, statement: str, passages: list[Passage]) -> Classifier:
-        """The first model that reads every word; else the last, unless it would be guessing."""
-        texts = [statement, *(passage.words for passage in passages)]
-        *specialists, last = self._classifiers
-        for classifier in specialists:
-            if all(map(classifier.repertoire.reads_all, texts)):
-                return classifier
-        in_text, *in_source = map(last.repertoire.cannot_read, texts)
-        unread = [language for language in in_source if language]
-        if in_text or len(unread) * 2 > len(passages):
-            raise CannotAssess(
-                f"The {'text' if in_text else 'source'} is in {in_text or unread[0]}, which "
-                f"{self._models[-1]} cannot read. Use a model or a judge that reads it."
-            )
-        return last
+
+def reader(classifiers: Sequence[Classifier], statement: str, passages: Sequence[str]) -> Classifier:
+    """The first model that reads every word; else the last, unless it would be guessing."""
+    texts = [statement, *passages]
+    *specialists, last = classifiers
+    for classifier in specialists:
+        if all(map(classifier.repertoire.reads_all, texts)):
+            return classifier
+    in_text, *in_source = map(last.repertoire.cannot_read, texts)
+    unread = [language for language in in_source if language]
+    if in_text or len(unread) * 2 > len(passages):
+        raise CannotAssess(
+            f"The {'text' if in_text else 'source'} is in {in_text or unread[0]}, which "
+            f"{last.name} cannot read. Use a model or a judge that reads it."
+        )
+    return last

@@ -29,22 +29,22 @@ class Source:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        self._spans = [piece for span in sentences(text) for piece in pieces(text, *span)]
-        self._sentences = [_closed(plain(text[start:end])) for start, end in self._spans]
-        self._records = {index for index, span in enumerate(self._spans) if is_data(text[slice(*span)])}
-        self._index = Index(self._sentences)
-        self._windows = self._tile()
-        self.window_count = len(self._windows)
+        self.spans = [piece for span in sentences(text) for piece in pieces(text, *span)]
+        self.sentences = [_closed(plain(text[start:end])) for start, end in self.spans]
+        self._records = {index for index, span in enumerate(self.spans) if is_data(text[slice(*span)])}
+        self.index = Index(self.sentences)
+        self.windows = self._tile()
+        self.window_count = len(self.windows)
         self.is_short = self.window_count <= 1
 
     def passages(self, claim: str) -> list[Passage]:
         """What to read for a claim, likeliest first: a few sentences, then whole windows."""
         wanted = terms(claim)
-        focus, missing = self._index.cover(wanted, _FOCUS)
-        scores = self._index.overlap(wanted)
+        focus, missing = self.index.cover(wanted, _FOCUS)
+        scores = self.index.overlap(wanted)
         # Few shared words may mean a paraphrase or another language, where the ranking says little.
         count = MOST_WINDOWS if len(missing) * 2 >= len(wanted) else 1
-        windows = self._windows
+        windows = self.windows
         if not self.is_short and self._names_a_record(wanted):
             # Shown a crowd of like records, the model lends one of them the facts of its neighbours.
             windows = [run for run in windows if len(self._records.intersection(run)) <= _FOCUS]
@@ -52,7 +52,7 @@ class Source:
         return list(dict.fromkeys(self._passage(chosen) for chosen in [focus, *windows] if chosen))
 
     def _names_a_record(self, wanted: list[str]) -> bool:
-        holders = (self._index.holders.get(term, set()) for term in wanted)
+        holders = (self.index.holders.get(term, set()) for term in wanted)
         return any(len(found) == 1 and found <= self._records for found in holders)
 
     def _passage(self, chosen: list[int]) -> Passage:
@@ -62,11 +62,11 @@ class Source:
             first -= 1
         while last + 1 in chosen:
             last += 1
-        quote = self._text[self._spans[first][0] : self._spans[last][1]]
-        return Passage(" ".join(self._sentences[index] for index in sorted(chosen)), quote)
+        quote = self._text[self.spans[first][0] : self.spans[last][1]]
+        return Passage(" ".join(self.sentences[index] for index in sorted(chosen)), quote)
 
     def _tile(self) -> list[list[int]]:
-        sizes = [size(sentence) + 1 for sentence in self._sentences]
+        sizes = [size(sentence) + 1 for sentence in self.sentences]
         windows: list[list[int]] = []
         used = 0
         for index, length in enumerate(sizes):

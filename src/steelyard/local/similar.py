@@ -1,17 +1,42 @@
 """Which sections of a report say the same thing? Answered by multilingual sentence embeddings."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
 from itertools import combinations
 from typing import Any
 
 from steelyard.local.claims import claims
-from steelyard.local.loading import load_model
+from steelyard.local.embedder import MODEL, embedder
+from steelyard.local.entailment import require_extra
+from steelyard.local.figures import figures
 from steelyard.local.sentences import size
 
-MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-METHOD = 1  # Raise it with any change that moves scores.
+METHOD = 1  # Raise it with any change that moves scores, so that old and new are never compared.
 
-Pair = tuple[float, list[tuple[str, str]]]
+_SHORTEST = 30  # bytes; less is a label, which sections share without repeating each other
+_RELATED = 0.55  # the cosine below which two sentences never count
+_REPEAT = (0.8, 0.95)  # the strengths at which a match starts to count, and counts in full
+_WHOLE = 0.8  # the repeated share of a section that scores 0
+_TELLING = 0.25  # the repeated share from which loose matches are quoted too
+_MOST_QUOTES = 3
+_BLOCK = 512  # sentences compared at once, to bound memory
+
+
+@dataclass(frozen=True)
+class _Section:
+    sentences: list[str]  # verbatim
+    sizes: list[int]
+    figures: list[set[Decimal]]
+    vectors: Any
+
+
+@dataclass(frozen=True, order=True)
+class _Match:
+    cosine: float
+    strength: float  # the cosine, plus its lead over other pairings of the two sentences
+    own: int
+    other: int
 
 
 class Similar:
@@ -20,32 +45,76 @@ class Similar:
     def __init__(self) -> None:
         self.name = MODEL
         self.revision = f"{MODEL}, method {METHOD}"
-        self._tokenizer: Any = None
-        self._model: Any = None
 
     def load(self) -> None:
-        if self._model is None:
-            self._tokenizer, self._model = load_model(MODEL, "AutoModel")
+        require_extra()
+        embedder()
 
-    def pairs(self, sections: Sequence[str]) -> dict[tuple[int, int], Pair]:
+    def pairs(self, sections: Sequence[str]) -> dict[tuple[int, int], tuple[float, list[tuple[str, str]]]]:
+        """For each i < j, a score from 0 to 4 (almost no repetition) and the nearest repeats, i's sentence first."""
         self.load()
-        found = [[claim for claim in claims(section) if size(claim.parts[0]) >= 30] for section in sections]
-        vectors = [self._embed([claim.parts[0] for claim in section]) if section else None for section in found]
-        result: dict[tuple[int, int], Pair] = {}
-        for i, j in combinations(range(len(sections)), 2):
-            if not (found[i] and found[j]):
-                result[i, j] = 4.0, []
-                continue
-            best, where = (vectors[i] @ vectors[j].T).max(1)
-            near = [k for k in best.argsort(descending=True)[:3].tolist() if best[k] > 0.8]
-            quotes = [(found[i][k].verbatim, found[j][int(where[k])].verbatim) for k in near]
-            result[i, j] = 4 * (1 - float((best > 0.8).float().mean())), quotes
-        return result
+        read = [_read(section) for section in sections]
+        return {(i, j): _compare(read[i], read[j]) for i, j in combinations(range(len(read)), 2)}
 
-    def _embed(self, sentences: list[str]) -> Any:
-        import torch
 
-        inputs = self._tokenizer(sentences, padding=True, return_tensors="pt")
-        with torch.inference_mode():
-            states = self._model(**inputs).last_hidden_state.float()
-        return torch.nn.functional.normalize((states * inputs["attention_mask"][..., None]).sum(1), dim=1)
+def _read(section: str) -> _Section:
+    parts = [(claim.verbatim, part) for claim in claims(section) for part in claim.parts]
+    parts = [(verbatim, part) for verbatim, part in parts if size(part) >= _SHORTEST] or parts
+    words = [part for _, part in parts]
+    return _Section(
+        [verbatim for verbatim, _ in parts], [*map(size, words)], [*map(figures, words)], embedder().embed(words)
+    )
+
+
+def _compare(first: _Section, second: _Section) -> tuple[float, list[tuple[str, str]]]:
+    if not (first.sentences and second.sentences):
+        return 4.0, []
+    onward, back = _nearest(first, second), _nearest(second, first)
+    forward, backward = _matches(first, second, onward, back), _matches(second, first, back, onward)
+    # A short section that is all in a long one adds nothing, however much else the long one says.
+    share = max(_repeated_share(first, forward), _repeated_share(second, backward))
+    both = [*forward, *(_Match(match.cosine, match.strength, match.other, match.own) for match in backward)]
+    quotes = dict.fromkeys(
+        (first.sentences[match.own], second.sentences[match.other])
+        for match in sorted(both, reverse=True)
+        if match.cosine >= _REPEAT[0] or (share >= _TELLING and _credit(match.strength) >= 0.5)
+    )
+    return 4 * max(0.0, 1 - share / _WHOLE), list(quotes)[:_MOST_QUOTES]
+
+
+def _nearest(own: _Section, other: _Section) -> list[tuple[int, float, float]]:
+    """For each sentence: the other section's nearest, its cosine, and the cosine of the runner-up."""
+    found = []
+    for block in own.vectors.split(_BLOCK):
+        cosines, places = (block @ other.vectors.T).topk(min(2, len(other.sentences)))
+        found += [(place[0], two[0], two[-1]) for place, two in zip(places.tolist(), cosines.tolist(), strict=True)]
+    return found
+
+
+def _matches(
+    own: _Section, other: _Section, onward: list[tuple[int, float, float]], back: list[tuple[int, float, float]]
+) -> list[_Match]:
+    matches = []
+    for number, (nearest, cosine, runner_up) in enumerate(onward):
+        ours, theirs = own.figures[number], other.figures[nearest]
+        # The same wording with other figures, as in a profile of each company, is new information.
+        if cosine < _RELATED or (ours - theirs and theirs - ours):
+            continue
+        # A loose paraphrase is no nearer than a sentence on the same topic, but it has one counterpart, not many.
+        partner, best, next_best = back[nearest]
+        lead = cosine - (runner_up + (next_best if partner == number else best)) / 2
+        matches.append(_Match(cosine, cosine + max(0.0, lead), number, nearest))
+    return matches
+
+
+def _credit(strength: float) -> float:
+    low, high = _REPEAT
+    return min(1.0, max(0.0, (strength - low) / (high - low)))
+
+
+def _repeated_share(section: _Section, matches: list[_Match]) -> float:
+    whole = sum(section.sizes)
+    close = sum(section.sizes[match.own] * _credit(match.cosine) for match in matches) / whole
+    matched = sum(section.sizes[match.own] * _credit(match.strength) for match in matches) / whole
+    # One loose match is chance; a section full of them is a paraphrase.
+    return close + (matched - close) * matched

@@ -14,7 +14,7 @@ _KEY = re.compile(r"""["']([^"'\n]{1,80})["']:\s*""")
 _CITATION = re.compile(r"(?<=.)(?:\[\^?\d{1,3}(?:[,–-] ?\d{1,3})*\]|【\d{1,3}】)")
 _DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-([0-3]\d)(?:T|\b)")
 # Not from `calendar`, whose names follow the locale.
-_MONTHS = "January February March April May June July August September October November December"
+MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 
 
 def plain(text: str) -> str:
@@ -26,5 +26,5 @@ def plain(text: str) -> str:
         tokens = MARKDOWN.parseInline(text)[0].children or []
         text = "".join(" " if token.type.endswith("break") else token.content for token in tokens)
         text = _CITATION.sub("", text.replace("**", ""))  # emphasis may span sentences, or touch Chinese
-    text = _DATE.sub(lambda date: f"{_MONTHS.split()[int(date[2]) - 1]} {int(date[3])}, {date[1]} ", text)
+    text = _DATE.sub(lambda date: f"{MONTHS[int(date[2]) - 1]} {int(date[3])}, {date[1]} ", text)
     return " ".join(text.encode(errors="replace").decode().split()).replace(" ,", ",")

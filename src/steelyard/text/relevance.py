@@ -13,6 +13,10 @@ _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, kana, Han
 _TERM = re.compile(rf"([{_UNSPACED}]+)|(\d+)|[^\W\d_{_UNSPACED}]+")
 _STEM = 5
 
+_NEARBY = {0: 1.0, -1: 0.15, 1: 0.15, -2: 0.075, 2: 0.075}  # a fact runs on into lines that only say "it"
+_OPENING = 0.5
+_SHORT = 20  # characters added to every line, so that a menu's one-word lines do not come first
+
 # Where to cut a long line, best first. A stop after an initial or a title such as "Dr." ends no sentence.
 _CUTS = [
     re.compile(r"""(?<!\b[A-Z])(?<!\b[A-Z][a-z])[.!?]["'”’)\]]*\s(?![a-z])|[。！？][”’」』）]*"""),
@@ -79,8 +83,16 @@ class Index:
 
     def ranked(self, claim: str) -> list[int]:
         """Every line, the most relevant first."""
-        scores = self.overlap(terms(claim))
-        return sorted(range(len(self._lines)), key=lambda index: -scores.get(index, 0.0))
+        shared = self.overlap(terms(claim))
+        best = max(shared.values(), default=1.0)
+        # The opening lines say who and when, which the lines that follow take for granted.
+        scores = [best * _OPENING / (1 + index) for index in range(len(self._lines))]
+        for index, score in shared.items():
+            for near, share in _NEARBY.items():
+                if 0 <= index + near < len(scores):
+                    scores[index + near] += score * share
+        # A long line shares more words by chance, and takes more of a budget.
+        return sorted(range(len(scores)), key=lambda i: -scores[i] / math.sqrt(len(self._lines[i]) + _SHORT))
 
 
 def relevant_lines(claims: Sequence[str], lines: Sequence[str], budget: int) -> list[int]:

@@ -1,0 +1,80 @@
+"""Measure passage selection and the embedded citation check against labels, and their speed.
+
+    python benchmarks/citations.py citation_factcheck.jsonl citation_wice.jsonl
+
+Rows are {claim, evidence, human, supporting?}. The check's settings were chosen on the development half.
+"""
+
+import argparse
+import json
+import time
+import zlib
+from collections import Counter
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from steelyard.local.verifier import Verified, Verifier
+from steelyard.text.relevance import page_lines, relevant_lines
+
+Row = dict[str, Any]
+
+
+def half(row: Row) -> str:
+    """By the claim, so that the rows of one claim stay together."""
+    return "held out" if zlib.crc32(row["claim"].encode()) % 2 else "development"
+
+
+def selection(rows: list[Row]) -> None:
+    start = time.perf_counter()
+    kept = []
+    for row in rows:
+        chosen = set(relevant_lines([row["claim"]], row["evidence"].split("\n"), len(row["evidence"]) // 2))
+        kept.append(any(chosen.issuperset(lines) for lines in row["supporting"] if lines))
+    seconds = time.perf_counter() - start
+    print(f"  half the page keeps a supporting set for {sum(kept)} of {len(kept)}: {fmean(kept):.3f}, {seconds:.1f} s")
+
+
+def balanced_accuracy(labels: list[tuple[int, int | None]]) -> float:
+    """Supported against the rest; an abstention counts as not supported."""
+    return fmean(fmean((ours == 1) == side for human, ours in labels if (human == 1) == side) for side in (True, False))
+
+
+def verification(verifier: Verifier, rows: list[Row]) -> None:
+    labels: list[tuple[int, int | None]] = []
+    for name in "held out", "development":
+        start = time.perf_counter()
+        part = []
+        for row in rows:
+            if half(row) == name:
+                [result] = verifier.check([row["claim"]], page_lines(row["evidence"]))
+                part.append((row["human"], result.label if isinstance(result, Verified) else None))
+        each = (time.perf_counter() - start) / len(part)
+        print(f"  {name}: balanced accuracy {balanced_accuracy(part):.3f}, {len(part)} claims, {each:.2f} s each")
+        labels += part
+    print(f"  all: balanced accuracy {balanced_accuracy(labels):.3f}, {len(labels)} claims")
+    counts = Counter(labels)
+    for human in 1, 0, -1:
+        print(
+            f"  people say {human:2}: we say", ", ".join(f"{ours}: {counts[human, ours]}" for ours in (1, 0, -1, None))
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("files", nargs="+", type=Path)
+    parser.add_argument("--model", help="a hub name or a folder, in place of the default models")
+    arguments = parser.parse_args()
+    verifier = Verifier(arguments.model)
+    verifier.load()
+    print(verifier.revision)
+    for path in arguments.files:
+        print(path.name)
+        rows = [json.loads(line) for line in path.read_bytes().splitlines()]
+        if marked := [row for row in rows if any(row.get("supporting", []))]:
+            selection(marked)
+        verification(verifier, rows)
+
+
+if __name__ == "__main__":
+    main()
