@@ -1,8 +1,10 @@
 import os
 import re
+import uuid
 
 import pytest
 from hypothesis import settings
+from support.postgresql import cluster
 from support.project import Project
 from support.provider import Provider
 
@@ -31,3 +33,23 @@ def provider():
     server = Provider()
     yield server
     server.close()
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with cluster() as url:
+        yield url
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store_url(request, project):
+    """Runs a test on an empty store of each kind."""
+    url = f"sqlite:///{project.folder / 'store.db'}"
+    if request.param == "postgresql":
+        psycopg = pytest.importorskip("psycopg")
+        server, name = request.getfixturevalue("postgresql"), f"test_{uuid.uuid4().hex}"
+        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        url = f"{server}/{name}"
+    os.environ["STEELYARD_DB"] = url
+    return url

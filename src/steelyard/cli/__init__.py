@@ -5,11 +5,12 @@ import gc
 import io
 import signal
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from steelyard.cli import auditing, labels, reading, reports, running
+from steelyard.cli import auditing, labels, loop, reading, reports, running, suites, traces
 
 app = typer.Typer(
     help="Run AI agents on a suite, judge their answers, and say which version is better.",
@@ -19,12 +20,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-COMMANDS = (
+COMMANDS: tuple[Callable[..., None], ...] = (
     *(running.demo, running.init, running.run, running.rejudge),
     *(reading.compare, reading.runs, reading.show, reading.export),
     *(reports.reports, reports.diagnose, reports.citations, reports.verify, reports.score, reports.fact),
     *labels.COMMANDS,
     *auditing.COMMANDS,
+    *loop.COMMANDS,
+    *suites.COMMANDS,
+    *traces.COMMANDS,
 )
 for command in COMMANDS:
     app.command()(command)

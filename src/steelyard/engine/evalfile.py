@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from steelyard.agents.agent import AgentSettings
-from steelyard.agents.kinds import agent_settings
+from steelyard.agents.kinds import RecordedSettings, agent_settings
 from steelyard.engine.options import JudgeOptions
 from steelyard.errors import InputError
 from steelyard.files.columns import Columns
@@ -21,6 +21,7 @@ from steelyard.judges.kinds import judge_settings
 from steelyard.judges.report.settings import ReportSettings
 from steelyard.nouns.check import Checks
 from steelyard.nouns.findings import CITATIONS, REPETITION
+from steelyard.nouns.gates import Gates
 from steelyard.nouns.record import Record, Text
 from steelyard.nouns.rubric import OVERALL, Rubric
 from steelyard.text.phrases import quoted_argument
@@ -44,6 +45,7 @@ class EvalFile(Record):
     judge: Any = None
     report: Annotated[ReportSettings | None, BeforeValidator(_switched)] = None
     concurrency: int | None = Field(None, ge=1, le=4096)
+    gates: Gates = Gates()
     max_judge_failures: float = Field(0, ge=0, le=1)
 
 
@@ -74,7 +76,8 @@ class Eval:
 
     def columns(self) -> Columns:
         try:
-            return Columns(self.file.columns, agents_answer=bool(self.agents))
+            live = any(not isinstance(agent, RecordedSettings) for agent in self.agents.values())
+            return Columns(self.file.columns, agents_answer=live)
         except InputError as error:
             raise InputError(f"{self.place}: {error}") from None
 

@@ -32,7 +32,9 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def refuse_overwriting(out: PathLike | None, *inputs: PathLike | None) -> None:
     if out is not None and Path(out).resolve() in [Path(path).resolve() for path in inputs if path]:
-        raise InputError(f"{out}: this is the input, which the result would replace. Choose another name.")
+        raise InputError(
+            f"{out}: this is the suite or input itself, which the result would replace. Choose another name."
+        )
 
 
 def write_json_lines(rows: Iterable[Any], path: Path) -> None:

@@ -1,6 +1,7 @@
 """The judge that needs no key: an entailment model on this machine."""
 
 import asyncio
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
@@ -47,6 +48,8 @@ class LocalWork:
     """Runs models on one thread beside the event loop, and keeps their results in the cache."""
 
     def __init__(self, runtime: Runtime) -> None:
+        # PyTorch's threads would spin while they wait, which is many times slower on cores that agents use too.
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
         self._journal = runtime.journal
         self._thread = ThreadPoolExecutor(1)
         runtime.cleanup.callback(self._thread.shutdown, wait=False, cancel_futures=True)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated
 from urllib.parse import urlsplit
 
@@ -16,6 +17,7 @@ from steelyard.text.phrases import shorten
 
 if TYPE_CHECKING:
     import aiohttp
+    from yarl import URL
 
 
 class Unreachable(Exception):
@@ -57,20 +59,28 @@ class Http:
             cookie_jar=aiohttp.DummyCookieJar(),
             read_bufsize=2**18,
         )
-        self._proxies: dict[str, str | None] = {}
+        self._proxy_for = lru_cache(proxy_for)
 
     async def close(self) -> None:
         await self._session.close()
 
     async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> Response:
+        return await self._send("POST", url, headers, body)
+
+    async def get(self, url: str, headers: Mapping[str, str]) -> Response:
+        """The URL is sent as it is, with no quoting or tidying."""
+        from yarl import URL
+
+        return await self._send("GET", URL(url, encoded=True), headers, None)
+
+    async def _send(self, method: str, target: "str | URL", headers: Mapping[str, str], body: bytes | None) -> Response:
         import aiohttp
 
-        if url not in self._proxies:
-            self._proxies[url] = _proxy(url)
+        url = str(target)
         try:
             # A redirect could carry a key to another host.
-            async with self._session.post(
-                url, data=body, headers=headers, allow_redirects=False, proxy=self._proxies[url]
+            async with self._session.request(
+                method, target, data=body, headers=headers, allow_redirects=False, proxy=self._proxy_for(url)
             ) as response:
                 return Response(response.status, response.headers, await _read(response))
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError) as error:
@@ -95,7 +105,7 @@ async def _read(response: "aiohttp.ClientResponse") -> str:
         return body.decode("utf-8-sig", "replace")
 
 
-def _proxy(url: str) -> str | None:
+def proxy_for(url: str) -> str | None:
     """The environment's proxy. aiohttp's own `trust_env` would also send the logins in .netrc."""
     from urllib.request import getproxies, proxy_bypass
 

@@ -31,12 +31,12 @@ class Extractor:
             raise Unreadable(f"Its text could not be extracted within {_SECONDS} s.") from None
 
 
-def text_of(data: bytes, media_type: str = "", charset: str | None = None) -> str:
+def text_of(data: bytes, media_type: str = "") -> str:
     """Raises Unreadable. The bytes count for more than the type, which servers often get wrong."""
     if re.match(rb"[^<]{0,1024}?%PDF-\d", data) and (data.startswith(b"%PDF") or not media_type.startswith("text/")):
         return _pdf(data)
     check_type(media_type)
-    source = decode(data, charset)
+    source = decode(data)
     if len(_CONTROL.findall(source[:2000])) > max(2, len(source[:2000]) // 50):
         raise Unreadable("It is not HTML, PDF or text.")
     if source.lstrip().startswith(("{", "[")) and isinstance(value := loads_or_none(source), dict | list):

@@ -13,7 +13,7 @@ import aiohttp
 from yarl import URL
 
 from steelyard.errors import Pending
-from steelyard.net.http import Response, _proxy, is_loopback
+from steelyard.net.http import Response, is_loopback, proxy_for
 from steelyard.pages.addresses import PublicResolver, check_for_others, check_literal, web_url
 from steelyard.pages.content import Extractor, check_type, text_of
 from steelyard.pages.html import Forwarded
@@ -94,7 +94,7 @@ class Direct:
         raise Unreadable(f"The link redirects more than {REDIRECTS} times.")
 
     async def _request(self, visit: _Visit) -> str:
-        proxy = _proxy(str(visit.url))
+        proxy = proxy_for(str(visit.url))
         if not self._settings.allow_private:
             check_literal(visit.url)
         # The place is kept during extraction, which bounds the pages that wait in memory.
@@ -104,14 +104,14 @@ class Direct:
             began = monotonic()
             try:
                 async with asyncio.timeout(visit.seconds_left):
-                    body, media_type, charset = await self._download(visit, proxy)
+                    body, media_type = await self._download(visit, proxy)
             except TimeoutError:
                 raise Unreadable(f"The page did not arrive within {self._settings.timeout:g} s.") from None
             except (aiohttp.ClientError, OSError, ValueError) as error:
                 raise _explained(error) from None
             finally:
                 visit.seconds_left -= monotonic() - began
-            return await self._extractor.run(lambda: text_of(body, media_type, charset))
+            return await self._extractor.run(lambda: text_of(body, media_type))
 
     @asynccontextmanager
     async def _turn(self, url: URL) -> AsyncIterator[None]:
@@ -122,7 +122,7 @@ class Direct:
             async with self._slots:
                 yield
 
-    async def _download(self, visit: _Visit, proxy: str | None) -> tuple[bytes, str, str | None]:
+    async def _download(self, visit: _Visit, proxy: str | None) -> tuple[bytes, str]:
         async with (
             aiohttp.ClientSession(
                 connector=self._to_proxy if proxy else self._to_sites,
@@ -142,7 +142,7 @@ class Direct:
                 body += chunk
                 if max(len(body), response.content_length or 0) > limit:
                     raise Unreadable(f"The page is over {self._settings.max_mb:g} MB.")
-            return bytes(body), response.content_type, response.charset
+            return bytes(body), response.content_type
 
     def _host(self, url: URL) -> _Host:
         usual = None if is_loopback(str(url)) else PER_MINUTE

@@ -4,10 +4,7 @@ import math
 import re
 from typing import Any
 
-import aiohttp
-from yarl import URL
-
-from steelyard.net.http import Dropped, Http, Response, _proxy, _read, host_of
+from steelyard.net.http import Response
 from steelyard.pages import walls
 from steelyard.pages.page import Unreadable, status_problem
 from steelyard.pages.service import Service
@@ -28,7 +25,7 @@ class Jina(Service):
 
     async def _send(self, url: str) -> Response:
         seconds = min(math.ceil(self._settings.timeout), _LONGEST_TIMEOUT)
-        return await _get(self._runtime.http, f"{self._base}/{url}", {**self._headers, "X-Timeout": str(seconds)})
+        return await self._runtime.http.get(f"{self._base}/{url}", {**self._headers, "X-Timeout": str(seconds)})
 
     def _understand(self, status: int, body: dict[str, Any]) -> tuple[str, str] | None:
         if status in (400, 408, 409, 413, 422, 451):
@@ -45,13 +42,3 @@ class Jina(Service):
         if re.search(r"not (yet )?fully loaded", warning) and not walls.prose_size(text):
             raise Unreadable("The page did not finish loading.")
         return text, str(data.get("title") or "")
-
-
-async def _get(http: Http, url: str, headers: dict[str, str]) -> Response:
-    try:
-        # As it is, since the path holds the page's own URL. A redirect could carry the key to another host.
-        request = http._session.get(URL(url, encoded=True), headers=headers, allow_redirects=False, proxy=_proxy(url))
-        async with request as response:
-            return Response(response.status, response.headers, await _read(response))
-    except (aiohttp.ClientError, ConnectionError) as error:
-        raise Dropped(f"no reply came from {host_of(url)} ({type(error).__name__})") from None

@@ -1,21 +1,18 @@
 """A run as a file with a row for each case, which reads back as a suite."""
 
 import csv
-import os
 import pickle
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
-
-from pydantic_core import to_json
 
 from steelyard.analysis.results import CaseResult
 from steelyard.errors import InputError
 from steelyard.files.cells import EXPORT_FIELDS, guard, to_cells
 from steelyard.files.columns import FIELDS, Columns
+from steelyard.files.written import refuse_overwriting, replacing, write_json_lines
 from steelyard.nouns.run import Run
 
 Row = dict[str, Any]
@@ -57,35 +54,8 @@ def write(run: Run, results: Iterable[CaseResult], path: Path) -> None:
         raise InputError(
             f"{path}: a run cannot be exported as '{path.suffix}'. End the name with {', '.join(_WRITERS)}."
         )
-    if str(path.resolve()) == run.suite.path:
-        raise InputError(f"{path}: this is the run's own suite, which the export would replace. Choose another name.")
-    with replacing(path) as draft:
-        writer(rows(run, results), draft)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Write beside the file and then take its place, so that a failure leaves the old one whole."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield draft
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"{path}: it cannot be written: {error.strerror}. Close it if it is open, or choose another place."
-        ) from None
-
-
-def _json_lines(rows: Iterable[Row], path: Path) -> None:
-    with path.open("wb") as file:
-        for row in rows:
-            # Some readers end a line at these three.
-            line = to_json(row).replace(b"\xe2\x80\xa8", b"\\u2028").replace(b"\xe2\x80\xa9", b"\\u2029")
-            file.write(line.replace(b"\xc2\x85", b"\\u0085") + b"\n")
+    refuse_overwriting(path, run.suite.path)
+    writer(rows(run, results), path)
 
 
 def _table(rows: Iterable[Row], *, workbook: bool) -> Iterator[list[Any]]:
@@ -117,17 +87,18 @@ def _place(column: str) -> int:
 
 def _csv(rows: Iterable[Row], path: Path) -> None:
     # Without the byte-order mark, Excel garbles Chinese.
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(_table(rows, workbook=False))
 
 
 def _xlsx(rows: Iterable[Row], path: Path) -> None:
     from xlsxwriter.exceptions import FileCreateError
 
-    try:
-        _fill_workbook(rows, path)
-    except FileCreateError as error:
-        raise error.args[0] from None  # the OSError that it wraps
+    with replacing(path) as draft:
+        try:
+            _fill_workbook(rows, draft)
+        except FileCreateError as error:
+            raise error.args[0] from None  # the OSError that it wraps
 
 
 def _fill_workbook(rows: Iterable[Row], path: Path) -> None:
@@ -145,4 +116,4 @@ def _fill_workbook(rows: Iterable[Row], path: Path) -> None:
                     sheet.write(number, column, cell)
 
 
-_WRITERS: dict[str, Callable[[Iterable[Row], Path], None]] = {".jsonl": _json_lines, ".csv": _csv, ".xlsx": _xlsx}
+_WRITERS: dict[str, Callable[[Iterable[Row], Path], None]] = {".jsonl": write_json_lines, ".csv": _csv, ".xlsx": _xlsx}

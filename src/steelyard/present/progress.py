@@ -55,7 +55,8 @@ class ProgressDisplay:
 
     def _status(self, progress: Progress) -> str:
         status = f"{progress.done:,} of {progress.total:,} cases"
-        if progress.done:
+        # The first few cases also pay for warming up.
+        if progress.done >= 5:
             minutes, seconds = divmod(round((monotonic() - self._started) * (progress.total / progress.done - 1)), 60)
             status += f", {minutes}:{seconds:02} left"
         return f"{status}, {words.cost(progress.cost_usd)}{'' if progress.cost_usd is None else ' so far'}"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from rich.cells import cell_len
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
@@ -32,7 +32,7 @@ class Screen:
         self.console.print(Text.assemble(plain(text, "bold"), "  " if detail else "", plain(detail, "dim")))
 
     def block(self, text: str, style: str = "", indent: int = 2) -> None:
-        self.console.print(Padding(plain(text, style), (0, 0, 0, indent), expand=False))
+        self._print(Padding(plain(text, style), (0, 0, 0, indent), expand=False))
 
     def table(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
         """Columns that do not fit go on in another table below, so that no number is ever broken."""
@@ -53,4 +53,11 @@ class Screen:
                 table.add_row(*(plain(row[at]) for at in (0, *group)))
             if number:
                 self.console.print()
-            self.console.print(table)
+            self._print(table)
+
+    def _print(self, drawing: RenderableType) -> None:
+        """Without the spaces that Rich pads each line with."""
+        for segments in self.console.render_lines(drawing, pad=False):
+            line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+            line.rstrip()
+            self.console.print(line, soft_wrap=True)

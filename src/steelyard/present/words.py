@@ -103,7 +103,11 @@ def verdict(comparison: Comparison) -> str:
     else:
         sentence = f"No clear difference between {candidate} and {baseline}: {figure}."
     for better in (True, False):
-        clear = [name for name, value, _ in others if value.winner and ((value.difference or 0) > 0) == better]
+        clear = [
+            f"{name} ({difference(value, share=share)})"
+            for name, value, share in others
+            if value.winner and ((value.difference or 0) > 0) == better
+        ]
         if clear and not (headline.winner and ahead == better):
             sentence += f" But {candidate} is {'better' if better else 'worse'} on {', '.join(clear)}."
     return sentence

@@ -55,6 +55,8 @@ class _ByLlm:
 
     async def check(self, claims: Sequence[str], page: str, place: Place) -> list[Support]:
         lines = page_lines(page)
+        if not lines:
+            return [Support(status="unsupported", explanation="There is no text to support it.")] * len(claims)
         groups = [claims[start : start + CLAIMS_A_REQUEST] for start in range(0, len(claims), CLAIMS_A_REQUEST)]
         return [
             support for group in await all_of(self._read(group, lines, place) for group in groups) for support in group

@@ -1,0 +1,7 @@
+"""What a run must reach."""
+
+from steelyard.nouns.record import Record
+
+
+class Gates(Record):
+    pass

@@ -1,0 +1,143 @@
+"""The Python interface wherever it is called from, and the command on any console."""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from support.project import QUALITY, recorded
+
+import steelyard
+
+CHINESE = """
+    编号,问题,标准答案,标签
+    001,退货期限是多久？,三十天内可以退货。,退货
+    002,运费由谁承担？,运费由商家承担。,运费
+"""
+
+
+@pytest.fixture
+def eval_file(project, provider):
+    project.write("agent.py", "def answer(query): return query + ' quality=5'")
+    return project.eval(
+        [{"query": "q"}], agents={"v1": {"python": "agent:answer"}}, rubric=QUALITY, judge=provider.judge()
+    )
+
+
+@pytest.mark.parametrize("library", ["asyncio", "uvloop"])
+def test_the_blocking_and_async_forms_work_inside_a_running_loop(eval_file, library):
+    async def cell():
+        blocking, awaited = steelyard.run(eval_file), await steelyard.aio.run(eval_file)
+        return await steelyard.aio.compare(blocking.runs[0], awaited.runs[0])
+
+    found = pytest.importorskip(library).run(cell())
+    assert (found.pairs, found.overall.difference) == (1, 0)
+
+
+def test_cancelling_the_async_form_leaves_a_run_to_resume(provider):
+    async def main():
+        started = asyncio.Event()
+
+        async def stuck(query):
+            started.set()
+            await asyncio.Event().wait()
+
+        task = asyncio.create_task(
+            steelyard.aio.run({"suite": ["q"], "agents": {"v": stuck}, "checks": [{"contains": "a"}]})
+        )
+        await started.wait()
+        task.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await task
+
+    asyncio.run(main())
+    assert [(run.status, run.pending) for run in steelyard.list_runs()] == [("incomplete", 1)]
+
+
+def test_results_come_as_a_data_frame(provider):
+    result = steelyard.run(
+        {"suite": recorded([1, 2], "a") + recorded([4, 5], "b"), "rubric": QUALITY, "judge": provider.judge()}
+    )
+    frame = steelyard.data_frame(*result.runs)
+    assert frame.groupby("version")["scores.quality"].mean().to_dict() == {"a": 1.5, "b": 4.5}
+
+
+def test_progress_counts_cases_and_cost(provider):
+    seen = []
+    judge = provider.judge(price={"input": 10_000, "output": 0})
+    steelyard.run({"suite": recorded([4] * 3), "rubric": QUALITY, "judge": judge}, on_progress=seen.append)
+    assert [(each.done, each.total) for each in seen] == [(0, 3), (1, 3), (2, 3), (3, 3)]
+    assert seen[-1].cost_usd == 3
+
+
+def test_an_unknown_option_is_named(eval_file):
+    with pytest.raises(TypeError, match="Did you mean 'tags'"):
+        steelyard.run(eval_file, tag="x")
+
+
+def test_every_public_function_has_an_async_form():
+    functions = {name for name in steelyard.__all__ if name.islower() and callable(getattr(steelyard, name))}
+    assert functions - {"cases", "init"} <= set(dir(steelyard.aio))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk", "ascii"])
+def test_a_chinese_suite_runs_end_to_end_on_any_console(project, provider, encoding):
+    project.write("用例.csv", CHINESE.replace("    ", "").encode("gbk"))
+    project.write(
+        "客服.py", "def 回答(query): return '不知道😀 quality=1' if '运费' in query else '三十天内可以退货。'"
+    )
+    rubric = {"dimensions": {"准确性": "回答与标准答案一致。"}}
+    project.write(
+        "评测.yaml",
+        {"suite": "用例.csv", "agents": {"新版": {"python": "客服:回答"}}, "rubric": rubric, "judge": provider.judge()},
+    )
+    provider.script = lambda asked: asked.verdict(explanation="没有回答问题。")
+    console = {"env": os.environ | {"PYTHONIOENCODING": encoding}, "encoding": encoding}
+
+    summary = project.command("run", "评测.yaml", **console).stdout
+    detail = json.loads(project.command("show", "新版", "002", "--json", **console).stdout)
+
+    assert "2.50 [" in summary
+    assert encoding == "ascii" or "准确性: 没有回答问题。" in summary
+    assert detail["answer"]["response"] == "不知道😀 quality=1"
+    assert "运费由商家承担。" in detail["calls"][0]["prompt"]
+
+
+def test_users_text_stays_text_in_the_terminal(project):
+    text = "[red]x[/blue] \x1b]0;title\x07 :smile:"
+    steelyard.run(
+        {"suite": [{"id": text, "query": text, "response": text, "tags": [text]}], "checks": [{"contains": "y"}]}
+    )
+    for arguments in (["recorded"], ["recorded", text]):
+        out = project.command("show", *arguments).stdout
+        assert r"[red]x[/blue] \x1b]0;title\x07 :smile:" in out
+        assert "\x1b" not in out
+
+
+def test_bad_input_is_one_json_object_and_status_2(project):
+    assert "no such file" in project.json("run", "absent.yaml", status=2)["error"]
+
+
+def test_a_suite_of_recorded_answers_needs_no_eval_file_and_the_judge_can_come_from_dot_env(project, provider):
+    project.write("answers.jsonl", recorded([5]))
+    project.write(".env", f"JUDGE_MODEL=some-model\nOPENAI_API_BASE={provider.url}/v1\n")
+    [run] = steelyard.run("answers.jsonl").runs
+    assert list(run.dimensions) == ["task_completion", "accuracy", "logic", "helpfulness", "safety"]
+    assert provider.requests[0].body["model"] == "some-model"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "heavy"),
+    [
+        (["--help"], {"aiohttp", "pydantic", "rich", "sqlalchemy"}),
+        (["run", "eval.yaml"], {"alembic", "numpy", "scipy", "torch"}),
+    ],
+)
+def test_a_command_imports_nothing_heavy_that_it_does_not_need(eval_file, arguments, heavy):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "steelyard", *arguments], capture_output=True, text=True
+    )
+    assert done.returncode == 0
+    assert not heavy & {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}

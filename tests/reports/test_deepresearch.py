@@ -1,0 +1,101 @@
+"""`score` and `fact`, as programs written for DeepResearch-Eval use them."""
+
+import hashlib
+import json
+
+import pytest
+from support.project import shared_data
+from support.provider import error
+from support.reports import filler
+
+import steelyard
+
+REPORT = f"## One\n\n{filler('one')}\n\n## Two\n\n{filler('two')}"
+
+
+@pytest.fixture(autouse=True)
+def environment(project, provider, judge):
+    project.write(".env", f"OPENAI_API_KEY=sk-test-0123456789\nOPENAI_API_BASE={provider.url}/v1\n")
+
+
+def shape(value):
+    if isinstance(value, dict):
+        return {key: shape(part) for key, part in value.items()}
+    return [shape(part) for part in value] if isinstance(value, list) else type(value)
+
+
+def test_score_writes_the_samples_file_with_its_keys_and_shapes(project, provider):
+    sample = json.loads(shared_data("hkuds_examples/example_judge_result.json").read_text())
+
+    project.command(
+        "score", "--inputpath", shared_data("hkuds_examples/example_judge_input.jsonl"), "--outputpath", "out"
+    )
+
+    ours = json.loads((project.folder / "out" / f"{sample['file_id']}.json").read_text())
+    assert list(ours) == list(sample)
+    for key in sample.keys() - {"compare_list", "repeat_results"}:
+        assert shape(ours[key]) == shape(sample[key])
+    assert shape(ours["compare_list"][0]) == shape(sample["compare_list"][0])
+    assert shape(ours["repeat_results"][0][:5]) == shape(sample["repeat_results"][0][:5])
+    assert len(ours["repeat_results"][0]) == len(sample["repeat_results"][0])
+    assert provider.requests[0].headers["authorization"] == "Bearer sk-test-0123456789"
+    assert provider.requests[0].body["model"] == "gpt-6.1-terra"
+    assert not (project.folder / ".steelyard").exists()
+
+
+def test_two_reports_on_one_topic_both_survive_and_the_checkpoint_is_in_the_folder(project, provider):
+    project.write("in.jsonl", [{"topic": "话题", "report": f"{REPORT} quality={quality}"} for quality in (1, 4)])
+    name = hashlib.md5("话题".encode()).hexdigest()
+
+    paid = [
+        steelyard.score("in.jsonl", "out", clear_checkpoint=clear).runs[0].usage.calls for clear in (False, False, True)
+    ]
+
+    assert paid == [4, 0, 4]
+    written = {
+        path.stem: json.loads(path.read_text())["overall_score"] for path in (project.folder / "out").glob("*.json")
+    }
+    assert written == {name: 1, f"{name}_2": 4}
+
+
+def test_a_report_that_was_not_scored_gets_no_file(project, provider):
+    provider.script = lambda asked: error(400, code="content_filter")
+    project.write("in.jsonl", [{"topic": "t", "report": REPORT}])
+    assert (
+        "judge failed"
+        in project.command("score", "--inputpath", "in.jsonl", "--outputpath", "out", "--resume", status=3).stdout
+    )
+    assert list((project.folder / "out").glob("*.json")) == []
+
+
+def test_a_file_of_topics_alone_is_refused(project):
+    with pytest.raises(steelyard.InputError, match="topics alone"):
+        steelyard.score(project.write("in.jsonl", [{"topic": "t"}]), "out")
+
+
+def test_fact_labels_each_context_and_gives_the_cause_for_an_unreachable_page(project, site):
+    site.pages["/a"] = ["The sky is blue."]
+    pages = [
+        {f"{site.url}/a": {"contexts": ["The sky is blue", "The sky is red"]}},
+        {f"{site.url}/b": {"contexts": ["x"]}},
+    ]
+    project.write("cited.jsonl", pages)
+
+    project.command("fact", "--inputpath", "cited.jsonl", "--outputpath", "out/", "--limit", "1", "--allow-private")
+    scraped = steelyard.fact("cited.jsonl", "out", task="scrape", allow_private=True)
+
+    rows = [json.loads(line) for line in (project.folder / "out/cited.judge.jsonl").read_text().splitlines()]
+    assert [list(row) for row in rows] == [["url", "context", "label"]] * 3
+    assert [row["label"]["is_factual"] for row in rows] == [1, -1, None]
+    assert "“The sky is blue.”" in rows[0]["label"]["sentence_support"]
+    assert "404" in rows[2]["label"]["sentence_support"]
+    assert scraped.out.as_posix() == "out/cited.out.jsonl"
+    assert [json.loads(line)["md"] for line in scraped.out.read_text().splitlines()] == ["The sky is blue."] * 2 + [
+        None
+    ]
+    assert sorted(site.visits) == ["/a", "/b"]
+
+
+def test_fact_names_a_line_of_another_shape(project):
+    with pytest.raises(steelyard.InputError, match=r"in\.jsonl, line 1: expected"):
+        steelyard.fact(project.write("in.jsonl", [{"topic": "t"}]), "out")
