@@ -128,7 +128,7 @@ def test_no_cell_runs_as_a_formula():
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("out.txt", "cannot be exported"), ("s.jsonl", "own suite"), ("s.jsonl/a.csv", "cannot be written")],
+    [("out.txt", "cannot be exported"), ("s.jsonl", "suite or input itself"), ("s.jsonl/a.csv", "cannot be written")],
 )
 def test_a_bad_place_is_refused(project, name, cause):
     first = run(project.write("s.jsonl", recorded([1])))

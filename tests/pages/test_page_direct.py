@@ -120,13 +120,13 @@ def test_only_web_addresses_are_read(url):
 )
 @pytest.mark.parametrize("has_proxy", [False, True])
 def test_loopback_is_refused_in_any_spelling(site, monkeypatch, host, has_proxy):
-    monkeypatch.setattr(direct, "_proxy", lambda url: site.url if has_proxy else None)
+    monkeypatch.setattr(direct, "proxy_for", lambda url: site.url if has_proxy else None)
     assert "--allow-private" in read(f"http://{host}:{site.port}/", allow_private=False).problem
     assert not site.requests
 
 
 def test_a_name_is_looked_up_before_a_proxy_gets_it(site, monkeypatch):
-    monkeypatch.setattr(direct, "_proxy", lambda url: site.url)
+    monkeypatch.setattr(direct, "proxy_for", lambda url: site.url)
     monkeypatch.setattr(addresses, "is_local_name", lambda host: False)
     assert "--allow-private" in read(f"http://localhost:{site.port}/", allow_private=False).problem
     assert not site.requests
@@ -143,7 +143,7 @@ def test_a_redirect_to_a_private_address_is_refused(site, monkeypatch, host):
 
 def test_a_proxy_is_used_and_its_faults_are_not_the_pages(site, monkeypatch):
     with Site(lambda request: html("From the proxy.")) as proxy:
-        monkeypatch.setattr(direct, "_proxy", lambda url: proxy.url)
+        monkeypatch.setattr(direct, "proxy_for", lambda url: proxy.url)
         assert read(f"{site.url}/a").text == "From the proxy."
         proxy.script = lambda request: web.Response(status=407)
         with pytest.raises(Pending, match="proxy"):

@@ -53,25 +53,23 @@ def test_text_meant_for_crawlers_stands_in_for_a_shell():
 
 
 @pytest.mark.parametrize(
-    ("words", "encoding", "header", "meta"),
+    ("words", "encoding", "meta"),
     [
-        (CHINESE, "gbk", "gbk", ""),
-        (CHINESE + "朱镕基", "gbk", None, "gb2312"),
-        (CHINESE, "gbk", "iso-8859-1", "gbk"),
-        (CHINESE, "gbk", "utf-8", ""),
-        (CHINESE, "gbk", None, ""),
-        (CHINESE + "朱镕基", "gbk", None, ""),
-        (CHINESE, "utf-8", "gb2312", "gb2312"),
-        (CHINESE, "utf-16", None, ""),
-        (CHINESE, "gbk", "zlib", "nonsense"),
-        (TRADITIONAL, "big5", None, "big5"),
-        (TRADITIONAL, "big5", None, ""),
-        ("Le café a été créé à Zürich – très tôt.", "cp1252", "iso-8859-1", ""),
+        (CHINESE + "朱镕基", "gbk", "gb2312"),
+        (CHINESE, "gbk", "gbk"),
+        (CHINESE, "gbk", ""),
+        (CHINESE + "朱镕基", "gbk", ""),
+        (CHINESE, "utf-8", "gb2312"),
+        (CHINESE, "utf-16", ""),
+        (CHINESE, "gbk", "nonsense"),
+        (TRADITIONAL, "big5", "big5"),
+        (TRADITIONAL, "big5", ""),
+        ("Le café a été créé à Zürich – très tôt.", "cp1252", ""),
     ],
 )
-def test_encodings(words, encoding, header, meta):
+def test_encodings(words, encoding, meta):
     source = f'<html><head><meta charset="{meta}"></head><body><p>{words}</p></body></html>'
-    assert text_of(source.encode(encoding), "text/html", header) == words
+    assert text_of(source.encode(encoding), "text/html") == words
 
 
 def test_formats_are_known_by_their_bytes():
