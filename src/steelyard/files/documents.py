@@ -1,5 +1,7 @@
-"""From a report's file to its topic and its text as Markdown."""
+"""From a document's file to its topic and its text as Markdown."""
 
+import os
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from steelyard.document.pdf import pdf_markdown
@@ -7,6 +9,7 @@ from steelyard.document.sections import title
 from steelyard.document.word import word_markdown
 from steelyard.errors import InputError
 from steelyard.files.text import read_text
+from steelyard.text.phrases import shorten
 
 SUFFIXES = (".md", ".markdown", ".txt", ".docx", ".pdf")
 _CONVERTERS = {".docx": word_markdown, ".pdf": pdf_markdown}
@@ -33,6 +36,27 @@ def read_document(path: Path) -> tuple[str, str]:
     if not text.strip():
         raise InputError(f"{path}: it holds no text. Check that the report was saved.")
     return title(text) or path.stem, text
+
+
+def folder_documents(folder: Path, note: Callable[[str], None]) -> Iterator[tuple[Path, str, str]]:
+    """The path, topic and text of each document under a folder. What is skipped is named in a note."""
+    others = []
+    for parent, folders, files in os.walk(
+        folder, onerror=lambda error: note(f"Skipped {error.filename}: {error.strerror}.")
+    ):
+        others += [f"{Path(parent, name)}/" for name in folders if name.startswith(".")]
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for path in (Path(parent, name) for name in sorted(files)):
+            # Word keeps a "~$" file beside each document that is open.
+            if path.suffix.lower() not in SUFFIXES or path.name.startswith((".", "~$")):
+                others.append(str(path))
+                continue
+            try:
+                yield path, *read_document(path)
+            except InputError as error:
+                note(f"Skipped {error}")
+    if others:
+        note(f"Skipped, as hidden or not {', '.join(SUFFIXES)}: {shorten(', '.join(others), 2000)}")
 
 
 def _remedy(cause: str) -> str:

@@ -3,17 +3,17 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 from steelyard.errors import InputError
 from steelyard.files.columns import Columns
-from steelyard.files.documents import SUFFIXES, read_document
+from steelyard.files.documents import SUFFIXES, folder_documents, read_document
 from steelyard.files.rows import READERS
 from steelyard.files.suite import Suite
 from steelyard.nouns.run import Selection
 from steelyard.text.jsontext import loads
-from steelyard.text.phrases import shorten
 
 Row = dict[str, Any]
 
@@ -25,12 +25,15 @@ def report_rows(paths: Sequence[Path], note: Callable[[str], None]) -> Iterator[
     as_versions = len(paths) > 1 and all(map(os.path.isdir, paths))
     found = False
     for path, name in zip(paths, names, strict=True):
+        if not os.path.exists(path):
+            raise InputError(f"{path}: there is no such file or folder. Check the path.")
+        rows: Iterator[Row]
         if os.path.isdir(path):
-            rows = _folder(path, note)
+            rows = starmap(_row, folder_documents(path, note))
         elif path.suffix.lower() in READERS:
             rows = _rows(path, f"{path.as_posix()}:" if len(paths) > 1 else "")
-        elif path.suffix.lower() in SUFFIXES or not os.path.exists(path):
-            rows = iter([_document(path)])
+        elif path.suffix.lower() in SUFFIXES:
+            rows = iter([_row(path, *read_document(path))])
         else:
             raise InputError(
                 f"{path}: '{path.suffix}' is not a report's format. Save it as one of: {', '.join(SUFFIXES)}."
@@ -43,31 +46,8 @@ def report_rows(paths: Sequence[Path], note: Callable[[str], None]) -> Iterator[
         raise InputError(f"There is no report in {', '.join(map(str, paths))}. Reports end in {', '.join(SUFFIXES)}.")
 
 
-def _document(path: Path) -> Row:
-    if not os.path.exists(path):
-        raise InputError(f"{path}: there is no such file or folder. Check the path.")
-    topic, text = read_document(path)
+def _row(path: Path, topic: str, text: str) -> Row:
     return {"id": path.as_posix(), "query": topic, "response": text}
-
-
-def _folder(folder: Path, note: Callable[[str], None]) -> Iterator[Row]:
-    others = []
-    for parent, folders, files in os.walk(
-        folder, onerror=lambda error: note(f"Skipped {error.filename}: {error.strerror}.")
-    ):
-        others += [f"{Path(parent, name)}/" for name in folders if name.startswith(".")]
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for path in (Path(parent, name) for name in sorted(files)):
-            # Word keeps a "~$" file beside each document that is open.
-            if path.suffix.lower() not in SUFFIXES or path.name.startswith((".", "~$")):
-                others.append(str(path))
-                continue
-            try:
-                yield _document(path)
-            except InputError as error:
-                note(f"Skipped {error}")
-    if others:
-        note(f"Skipped, as hidden or not {', '.join(SUFFIXES)}: {shorten(', '.join(others), 2000)}")
 
 
 def _rows(path: Path, id_prefix: str) -> Iterator[Row]:

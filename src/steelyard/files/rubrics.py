@@ -28,4 +28,10 @@ def read_rubric(source: Any, folder: Path, place: str) -> Rubric:
             f"nor a built-in rubric ({', '.join(built_in_rubrics())})."
         )
     fields = read_yaml(path)
-    return validate(Rubric, {"name": path.stem} | fields if isinstance(fields, dict) else fields, str(path))
+    rubric = validate(Rubric, {"name": path.stem} | fields if isinstance(fields, dict) else fields, str(path))
+    if rubric.knowledge is None:
+        return rubric
+    # From the eval file's folder, as all other paths are.
+    return rubric.model_copy(
+        update={"knowledge": Path(os.path.relpath(path.parent / rubric.knowledge, folder)).as_posix()}
+    )

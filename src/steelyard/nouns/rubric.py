@@ -9,6 +9,7 @@ from steelyard.nouns.record import Record, Text, Texts
 from steelyard.text.template import slots
 
 OVERALL = "overall"
+Stage = Literal["answer", "reasoning", "tools"]
 
 
 def _ascending(scale: tuple[int, int]) -> tuple[int, int]:
@@ -33,6 +34,9 @@ class Dimension(Record):
     scale: Scale | None = None
     pass_mark: float | None = None
     entailment: Literal["context", "expected"] | None = None
+    stage: Stage | None = None
+    judge: Any = None
+    """A judge of its own, written as in an eval file."""
     may_abstain: bool = False
     findings: Text | None = None
     """What the judge is to list beside its score."""
@@ -49,6 +53,8 @@ class Rubric(Record):
     pass_mark: float | None = None
     dimensions: dict[Text, Annotated[Dimension, BeforeValidator(_described)]] = Field(min_length=1)
     template: str | None = None
+    knowledge: str | None = None
+    """A folder of documents."""
 
     def scale_of(self, name: str) -> tuple[int, int]:
         return self.dimensions[name].scale or self.scale
