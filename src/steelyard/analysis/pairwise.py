@@ -6,8 +6,9 @@ from math import fsum
 
 from pydantic import Field
 
+from steelyard.analysis.asked import Asked, as_mean
 from steelyard.analysis.results import Mean
-from steelyard.nouns.answer import Usage
+from steelyard.analysis.standing import GOOD_KAPPA
 from steelyard.nouns.pair import B_WINS, Bout, Pair, Preference
 from steelyard.nouns.record import Record
 from steelyard.nouns.run import Run
@@ -16,19 +17,7 @@ from steelyard.stats.intervals import Sample
 from steelyard.stats.winners import Contest
 from steelyard.text.phrases import count, shorten
 
-ALARM_BELOW = 0.6
 _LISTED = 10
-
-
-class Asked(Record):
-    """How the asking went."""
-
-    judge: str
-    judge_failures: int
-    pending: int
-    complete: bool
-    usage: Usage
-    notes: list[str]
 
 
 class Loss(Record):
@@ -71,23 +60,6 @@ class PairwiseCalibration(Asked, PairwiseScores):
     alarm: bool
 
 
-def asked(
-    judge: str, failures: Sequence[str | None], total: int, allowed: float, stopped: str | None, usage: Usage
-) -> Asked:
-    """`failures` has an entry for each of `total` questions that is not pending: None if it got its verdict."""
-    reasons, pending = list(filter(None, failures)), total - len(failures)
-    notes = [f"{pending:,} of {total:,} pending. {(stopped or 'Some cases have no answer yet').rstrip('.')}."]
-    notes = notes if pending else []
-    if reasons:
-        notes.append(f"The judge failed on {len(reasons):,} of {total:,}. The first: {reasons[0]}")
-    complete = not pending and len(reasons) <= allowed * total + 1e-9
-    return Asked(judge=judge, judge_failures=len(reasons), pending=pending, complete=complete, usage=usage, notes=notes)
-
-
-def as_mean(estimate: agreement.Estimate | None) -> Mean:
-    return Mean(mean=estimate.value, low=estimate.low, high=estimate.high, n=estimate.n) if estimate else Mean()
-
-
 def head_to_head(baseline: Run, candidate: Run, bouts: Sequence[Bout], how: Asked) -> HeadToHead:
     choices = [bout.preference and bout.preference.choice for bout in bouts]
     shares = [B_WINS[choice] if choice else None for choice in choices]
@@ -96,7 +68,7 @@ def head_to_head(baseline: Run, candidate: Run, bouts: Sequence[Bout], how: Aske
         for bout, choice in zip(bouts, choices, strict=True)
     ]
     sign, notes = _sign(bouts, shares), list(how.notes)
-    win_rate, counts = _mean(_by_case(bouts, shares)), Counter(choices)
+    win_rate, counts = as_mean(_by_case(bouts, shares)), Counter(choices)
     if not sign and win_rate.low is not None and win_rate.high is not None and not win_rate.low <= 0.5 <= win_rate.high:
         notes.append(f"No winner is named, since the {count(counts[None], 'missing verdict')} could undo the lead.")
     lost = [bout for bout, choice in zip(bouts, choices, strict=True) if choice == "a"][:_LISTED]
@@ -112,7 +84,7 @@ def head_to_head(baseline: Run, candidate: Run, bouts: Sequence[Bout], how: Aske
         ties=counts["tie"],
         agent_failures=sum(bout.walkover == "agent_failed" for bout in bouts),
         win_rate=win_rate,
-        flip_rate=_mean(_by_case(bouts, flips)),
+        flip_rate=as_mean(_by_case(bouts, flips)),
         winner=(candidate if sign > 0 else baseline).name if sign else None,
         lost=[
             Loss(id=bout.id, explanation=shorten(bout.preference.explanation, 400)) for bout in lost if bout.preference
@@ -141,7 +113,7 @@ def pairwise_calibration(rows: Sequence[tuple[Bout, Pair]], how: Asked) -> Pairw
         tags={tag: _scores(part) for tag, part in by_tag.items()},
         agreement=as_mean(kappa),
         kappa={"raw": kappa.value if kappa else None, "calibrated": None, "human": None},
-        alarm=kappa is not None and kappa.value < ALARM_BELOW,
+        alarm=kappa is not None and kappa.value < GOOD_KAPPA,
     )
 
 
@@ -178,10 +150,3 @@ def _by_case(bouts: Sequence[Bout], values: Sequence[float | None], low: float =
             cases.setdefault((bout.key, bout.unit), []).append(value)
     means = [fsum(repeats) / len(repeats) for repeats in cases.values()]
     return Sample(means, [unit for _, unit in cases], low, low + 1) if cases else None
-
-
-def _mean(sample: Sample | None) -> Mean:
-    if sample is None:
-        return Mean()
-    low, high = sample.interval()
-    return Mean(mean=sample.mean, low=low, high=high, n=sample.n, groups=sample.units)

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import Unpack
 
 from steelyard.analysis import pairwise as analysis
-from steelyard.analysis.pairwise import Asked, HeadToHead, PairwiseCalibration
+from steelyard.analysis.asked import Asked, asked
+from steelyard.analysis.pairwise import HeadToHead, PairwiseCalibration
 from steelyard.api.bridges import blocking
 from steelyard.api.reading import RunRef, find, open_store
 from steelyard.api.running import refuse_unknown
@@ -61,4 +62,4 @@ async def _decide(
         await pairwise.decide(pairs, comparer(judge), jobs)
     failures = [bout.preference.failure for bout in bouts if bout.preference]
     failures = [failure and store.secrets.hide(failure) for failure in failures]
-    return analysis.asked(judge.label, failures, len(bouts), eval.file.max_judge_failures, jobs.stopped, jobs.usage())
+    return asked(judge.label, failures, len(bouts), eval.file.max_judge_failures, jobs.stopped, jobs.usage())

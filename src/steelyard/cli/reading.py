@@ -2,26 +2,53 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 import steelyard
-from steelyard.cli.options import RUN_HELP, RunName
-from steelyard.cli.output import AsJson, emit, reported
+from steelyard.cli.options import RUN_HELP, BaseUrl, KeyVariable, Model, RubricName, RunName
+from steelyard.cli.output import INCOMPLETE, AsJson, emit, reported, watched
+from steelyard.errors import InputError
 
 
 def compare(
     baseline: Annotated[str, Argument(help=RUN_HELP)],
     candidate: Annotated[str, Argument(help="The run to set against it.")],
     out: Annotated[Path | None, Option(metavar="FILE.md", help="Also write the comparison as Markdown.")] = None,
+    head_to_head: Annotated[
+        Path | None, Option(metavar="EVAL", help="Have this eval's judge compare the answers side by side instead.")
+    ] = None,
+    model: Model = None,
+    base_url: BaseUrl = None,
+    api_key_env: KeyVariable = None,
+    rubric: RubricName = None,
     as_json: AsJson = False,
 ) -> None:
     """Say whether the candidate is better than the baseline, and what changed."""
     from steelyard.present.terminal import show_comparison
 
+    judge = {"model": model, "base_url": base_url, "api_key_env": api_key_env, "rubric": rubric}
     with reported(as_json):
-        emit(steelyard.compare(baseline, candidate, out), as_json, show_comparison)
+        if head_to_head and out:
+            raise InputError("--out writes a comparison of scores. With --head-to-head, use --json.")
+        if not head_to_head:
+            if any(judge.values()):
+                raise InputError("Stored scores need no judge. To have one compare answers, add --head-to-head EVAL.")
+            emit(steelyard.compare(baseline, candidate, out), as_json, show_comparison)
+            return
+    _head_to_head(baseline, candidate, head_to_head, judge, as_json)
+
+
+def _head_to_head(baseline: str, candidate: str, eval: Path, judge: dict[str, Any], as_json: bool) -> None:
+    from steelyard.present.pairwise import show_head_to_head
+
+    with watched(as_json) as listeners:
+        result = steelyard.head_to_head(baseline, candidate, eval, **judge, **listeners)
+    with reported(as_json):
+        emit(result, as_json, show_head_to_head)
+    if not result.complete:
+        raise Exit(INCOMPLETE)
 
 
 def runs(

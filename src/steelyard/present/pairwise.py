@@ -1,7 +1,9 @@
 """Head-to-head results, and a judge's record on pairwise rows, in the terminal."""
 
-from steelyard.analysis.pairwise import ALARM_BELOW, Asked, HeadToHead, PairwiseCalibration
+from steelyard.analysis.asked import Asked
+from steelyard.analysis.pairwise import HeadToHead, PairwiseCalibration
 from steelyard.analysis.results import Mean
+from steelyard.analysis.standing import GOOD_KAPPA
 from steelyard.present import words
 from steelyard.present.screen import Screen
 from steelyard.text.phrases import count, shorten
@@ -54,7 +56,7 @@ def show_pairwise(screen: Screen, result: PairwiseCalibration) -> None:
         screen.block(f"and {count(len(tags) - _MOST_TAGS, 'more tag')}, in --json", "dim")
     if result.alarm:
         screen.line()
-        screen.line(f"Alarm: kappa is under {ALARM_BELOW}. Do not rely on this judge's preferences.", "bold red")
+        screen.line(f"Alarm: kappa is under {GOOD_KAPPA}. Do not rely on this judge's preferences.", "bold red")
     show_asked(screen, result)
 
 

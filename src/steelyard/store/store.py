@@ -251,15 +251,19 @@ class Store:
             rows = connection.execute(query.where(or_(own, reused)).order_by(calls.c.number))
             return [Call(**row._asdict()) for row in rows]
 
-    def usage(self, run_id: str) -> Usage:
-        """What this run paid for. A reply from the cache is paid for by the run that asked first."""
+    def latest_call(self) -> int:
+        with self.database.read() as connection:
+            return connection.scalar(select(func.max(calls.c.number))) or 0
+
+    def usage(self, run_id: str, after: int = 0) -> Usage:
+        """What this run paid for, `after` a call. A reply from the cache is paid for by the run that asked first."""
         query = select(
             func.count(),
             func.sum(calls.c.input_tokens),
             func.sum(calls.c.output_tokens),
             func.sum(calls.c.cost_usd),
             func.sum(case((calls.c.cost_usd.is_(None), 1), else_=0)),
-        ).where(calls.c.run_id == run_id, calls.c.role != "local")
+        ).where(calls.c.run_id == run_id, calls.c.role != "local", calls.c.number > after)
         with self.database.read() as connection:
             count, read, written, cost, unpriced = connection.execute(query).one()
         return Usage(

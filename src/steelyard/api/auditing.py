@@ -1,0 +1,155 @@
+"""Checking a judge for bias and drift, and choosing among judges."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+from typing import Any, Unpack
+
+from steelyard.analysis import audit as analysis
+from steelyard.analysis.asked import asked
+from steelyard.analysis.audit import Audit, Drift
+from steelyard.analysis.choice import JudgeChoice, choose
+from steelyard.analysis.goldset import GoldSet
+from steelyard.analysis.scoresheet import Scoresheet
+from steelyard.analysis.summary import summarise
+from steelyard.api.bridges import blocking
+from steelyard.api.running import refuse_unknown
+from steelyard.engine import auditing, choosing, evaluate, pairwise, plan
+from steelyard.engine.auditing import Material, Sampling, Subject
+from steelyard.engine.choosing import Entrant
+from steelyard.engine.evalfile import Eval, Source, read_eval
+from steelyard.engine.options import JudgeOptions, Progress
+from steelyard.errors import InputError
+from steelyard.files.environment import load_environment
+from steelyard.files.rubrics import read_rubric
+from steelyard.files.suite import Suite
+from steelyard.files.written import PathLike
+from steelyard.nouns.answer import Answer
+from steelyard.processes.functions import in_thread
+from steelyard.store import standing
+from steelyard.store.store import Store
+
+
+@blocking
+async def audit(eval: Source, *, sample: int = 100, seed: int = 0, **options: Unpack[JudgeOptions]) -> Audit:
+    """Probe the eval's judge for bias on `sample` answers, and check it for stability, gaps to people and drift."""
+    refuse_unknown(options, JudgeOptions)
+    if not isinstance(sample, int) or sample < 0:
+        raise InputError(f"The sample is {sample!r}. Give a number of answers, or 0 to check for drift alone.")
+    load_environment()
+    settings, options = read_eval(eval, options), _noting_once(options)
+    with closing(await _read_suite(settings, options)) as suite, Store() as store:
+        job = _audit_pairs if pairwise.is_pairwise(suite) else _audit_runs
+        return await job(settings, suite, store, Sampling(sample, seed), options)
+
+
+@blocking
+async def choose_judge(
+    eval: Source,
+    models: Sequence[str] | None = None,
+    *,
+    rubrics: Sequence[PathLike] | None = None,
+    judges: PathLike | Sequence[Any] | None = None,
+    base_url: str | None = None,
+    api_key_env: str | None = None,
+    on_note: Callable[[str], None] | None = None,
+    on_progress: Callable[[Progress], None] | None = None,
+) -> JudgeChoice:
+    """Try each judge with each rubric on the labelled answers, and name the cheapest that is as good as the best.
+
+    `base_url` and `api_key_env` are those of all `models`. `judges` lists judges as an eval file names them, or is
+    a file that does. With neither, the rubrics are tried with the eval's own judge.
+    """
+    load_environment()
+    options = _noting_once({"on_note": on_note} if on_note else {})
+    if on_progress:
+        options["on_progress"] = on_progress
+    address: JudgeOptions = {"base_url": base_url, "api_key_env": api_key_env}
+    settings = read_eval(eval, {} if models else address)
+    entrants = [Entrant(read_eval({}, {**address, "model": model}).judge) for model in _listed(models)]
+    entrants += choosing.read_entrants(judges or (), settings.folder)
+    tried_rubrics = [read_rubric(rubric, Path(), "--rubric") for rubric in _listed(rubrics)]
+    with closing(await _read_suite(settings, options)) as suite, Store() as store:
+        if pairwise.is_pairwise(suite):
+            raise InputError(f"{suite.name}: its rows are pairwise. Measure each judge with `steelyard calibrate`.")
+        candidates = await choosing.start(
+            settings, entrants or [Entrant(settings.judge)], tried_rubrics, store, options
+        )
+        rubric = choosing.shared_rubric(candidates)
+        with choosing.answers(candidates, suite, store) as sources:
+            gold = await in_thread(lambda: GoldSet(store, sources, rubric))
+            if not gold.rows:
+                raise InputError(
+                    f"{suite.name}: no answer has a label for {', '.join(rubric.dimensions)}, other than examples. "
+                    "Label some with `steelyard review`, or give rows a `human` field."
+                )
+            # One after another, so that none is slowed by the rest.
+            tries = [await choosing.attempt(each, sources, gold.rows, store, options) for each in candidates]
+        return await in_thread(lambda: choose(store, gold, tries))
+
+
+async def _audit_runs(eval: Eval, suite: Suite, store: Store, sampling: Sampling, options: JudgeOptions) -> Audit:
+    if (rubric := eval.rubric) is None:
+        raise InputError(f"{eval.place}: rule checks alone have no judge to audit. Add a `rubric`.")
+    latest_call = store.latest_call()
+    runs = await evaluate.current(eval, suite, store, options)
+    gold = await in_thread(lambda: GoldSet(store, runs, rubric))
+    subjects = [Subject(row.item.case, row.item.answer or Answer()) for row in gold.rows]
+    material = await in_thread(lambda: auditing.from_runs(store, runs, subjects, sampling))
+    found = await _examined(material, eval, store, sampling, options, rubric.scale)
+    summaries = await in_thread(lambda: [summarise(store, Scoresheet(store, run)) for run in runs])
+    unfinished = [f"{run.name}: {note}" for run in summaries if run.status == "incomplete" for note in run.notes[:1]]
+    found |= {
+        "usage": sum((store.usage(run.id, after=latest_call) for run in runs), found["usage"]),
+        "complete": found["complete"] and not unfinished,
+        "notes": [*unfinished, *found["notes"]],
+    }
+    result = await in_thread(lambda: Audit(**found, gaps=analysis.gaps(gold), drift=analysis.drift(gold, material)))
+    if any(probe.n for probe in result.probes.values()):
+        standing.keep(store, runs[0], "audit", result.model_dump(include={"probes", "gaps", "stability", "complete"}))
+    if result.drift.shift.n:
+        standing.keep(store, runs[0], "drift", result.drift.model_dump())
+    return result
+
+
+async def _audit_pairs(eval: Eval, suite: Suite, store: Store, sampling: Sampling, options: JudgeOptions) -> Audit:
+    recorded = len(plan.recorded_judges(eval)) == len(eval.judge.parts())
+    material = auditing.from_pairs(pairwise.read_pairs(eval, suite), sampling, recorded=recorded)
+    found = await _examined(material, eval, store, sampling, options, None)
+    return Audit(**found, gaps={}, drift=Drift(reason="Pairwise rows make no run, so there is no stored result."))
+
+
+async def _examined(
+    material: Material,
+    eval: Eval,
+    store: Store,
+    sampling: Sampling,
+    options: JudgeOptions,
+    scale: tuple[int, int] | None,
+) -> dict[str, Any]:
+    """The fields of an audit that need no labels."""
+    if not sampling.size:
+        material.skipped |= dict.fromkeys((*analysis.PROBES, auditing.CONTROL), "The sample is 0.")
+    done = await auditing.examine(material, eval, store, options)
+    how = asked(done.judge, *analysis.failures(material), eval.file.max_judge_failures, done.stopped, done.usage)
+    span = scale[1] - scale[0] if scale else 1
+    return dict(how) | {
+        "notes": list(map(store.secrets.hide, how.notes)),
+        "scale": scale,
+        "probes": analysis.probes(material, span),
+        "stability": analysis.stability(material, span),
+    }
+
+
+async def _read_suite(eval: Eval, options: JudgeOptions) -> Suite:
+    return await in_thread(lambda: evaluate.read_suite(eval, {"on_note": evaluate.notifier(options)}))
+
+
+def _noting_once(options: JudgeOptions) -> JudgeOptions:
+    """A judge is started several times, and names itself each time."""
+    return {**options, "on_note": cache(evaluate.notifier(options))}
+
+
+def _listed(given: Any) -> Sequence[Any]:
+    return [given] if isinstance(given, str | Path) else given or ()

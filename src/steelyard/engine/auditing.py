@@ -1,0 +1,174 @@
+"""Asks a judge all that an audit needs: about altered answers, in both orders, and again past the cache."""
+
+import random
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from steelyard.engine import pairwise
+from steelyard.engine.evalfile import Eval
+from steelyard.engine.evaluate import working
+from steelyard.engine.jobs import Jobs
+from steelyard.engine.options import JudgeOptions
+from steelyard.errors import InputError
+from steelyard.judges.judge import Judge
+from steelyard.judges.pairwise import comparer
+from steelyard.judges.probes import ALTERATIONS, altered
+from steelyard.nouns.answer import Answer, Usage
+from steelyard.nouns.case import Case
+from steelyard.nouns.outcome import outcome
+from steelyard.nouns.pair import B_WINS, Bout, Pair
+from steelyard.nouns.rubric import Rubric
+from steelyard.nouns.run import Item, Place, Run
+from steelyard.nouns.verdict import Verdict
+from steelyard.store.store import Store
+
+T = TypeVar("T")
+
+POSITION, CONTROL, AGAIN = "position", "control", "again"
+# Altered answers are set against a control that is asked along with them, and not against the run's own scores:
+# those may be months old, and drift would then pass for bias.
+_PROBE_DRAW = 1
+
+
+@dataclass(frozen=True)
+class Sampling:
+    size: int
+    seed: int
+
+    def of(self, population: Sequence[T]) -> list[T]:
+        return random.Random(self.seed).sample(population, min(self.size, len(population)))
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the judge made of one answer, once."""
+
+    score: float | None = None
+    """The overall score; or, against a rival, the share of the two orders that it won."""
+    decision: bool | str | None = None
+    """Whether it passed, or which answer won."""
+    scores: dict[str, float] = field(default_factory=dict)
+    failure: str | None = None
+
+
+@dataclass
+class Subject:
+    """An answer that is put to the judge, with the other answer of its row if that is a pairwise one."""
+
+    case: Case
+    answer: Answer
+    rival: Answer | None = None
+    readings: dict[str, Reading | None] = field(default_factory=dict)
+    """By what was asked. None is pending."""
+
+    @property
+    def unit(self) -> str:
+        return self.case.group or self.case.key()
+
+
+@dataclass
+class Material:
+    """What an audit works on. `examine` fills in the readings and the preferences."""
+
+    sample: list[Subject]
+    pairs: list[tuple[Bout, Pair]]
+    gold: list[Subject]
+    skipped: dict[str, str]
+    """Why a probe, or asking again, cannot be done."""
+
+
+@dataclass(frozen=True)
+class Examined:
+    judge: str
+    stopped: str | None
+    usage: Usage
+
+
+def from_runs(store: Store, runs: Sequence[Run], gold: list[Subject], sampling: Sampling) -> Material:
+    scored = [
+        (run.id, row.position)
+        for run in runs
+        for row, _ in store.scores(run.id)
+        if row.status == "scored" and row.overall is not None
+    ]
+    chosen = sampling.of(scored)
+    items = (
+        each.item
+        for run in runs
+        for each in store.judged(run.id, positions=[position for run_id, position in chosen if run_id == run.id])
+    )
+    # A copy of an answer would get the same reply from the cache, and so tell nothing more.
+    sample = {(item.case.key(), item.answer.text()): Subject(item.case, item.answer) for item in items if item.answer}
+    if len(runs) < 2:
+        return Material([*sample.values()], [], gold, {POSITION: "It needs two versions, or pairwise rows."})
+    shared = sampling.of(pairwise.matches(store, *runs[:2]))
+    pairs = [(bout, pair) for bout, pair in pairwise.answered(store, runs[0], runs[1], shared) if not bout.walkover]
+    return Material([*sample.values()], pairs, gold, {})
+
+
+def from_pairs(rows: list[tuple[Bout, Pair]], sampling: Sampling, *, recorded: bool) -> Material:
+    """Recorded verdicts cost nothing, so all are taken."""
+    pairs = rows if recorded else sampling.of(rows)
+    return Material([Subject(pair.case, pair.b, pair.a) for _, pair in pairs], pairs, [], {})
+
+
+async def examine(material: Material, eval: Eval, store: Store, options: JudgeOptions) -> Examined:
+    async with working(eval.folder, store, options) as runtime:
+        judge = await pairwise.start_judge(eval, runtime)
+        probed, again = judge.afresh(_PROBE_DRAW) or judge, judge.afresh(_PROBE_DRAW + 1 + secrets.randbits(48))
+        _leave_out_the_impossible(material, judge, can_ask_again=bool(again))
+        asks = [
+            (subject, name, answer, probed)
+            for subject in material.sample
+            for name in (CONTROL, *ALTERATIONS)
+            if (answer := subject.answer if name == CONTROL else altered(name, subject.case, subject.answer))
+        ]
+        if again:
+            asks += [(subject, AGAIN, subject.answer, again) for subject in (*material.sample, *material.gold)]
+        for subject, name, *_ in asks:
+            subject.readings[name] = None
+        jobs = Jobs(runtime, options, len(asks) + len(material.pairs), judge.concurrency)
+
+        async def read(ask: tuple[Subject, str, Answer, Judge]) -> None:
+            subject, name, answer, asked = ask
+            subject.readings[name] = await _read(asked, subject, answer, jobs.place)
+
+        await jobs.do(asks, read)
+        if material.pairs:
+            await pairwise.decide(material.pairs, comparer(probed), jobs)
+    return Examined(judge.label, jobs.stopped, jobs.usage())
+
+
+def reading_of(verdicts: list[Verdict], rubric: Rubric) -> Reading:
+    own = [verdict for verdict in verdicts if verdict.name in rubric.dimensions]
+    result = outcome(own, rubric, agent_failed=False)
+    failure = next((verdict.explanation for verdict in own if verdict.status == "judge_failed"), None)
+    scores = {verdict.name: verdict.score for verdict in own if verdict.score is not None}
+    return Reading(result.overall, result.passed, scores, failure)
+
+
+def _leave_out_the_impossible(material: Material, judge: Judge, *, can_ask_again: bool) -> None:
+    if not judge.reads_text:
+        material.sample = []
+        material.skipped |= dict.fromkeys(ALTERATIONS, "A recorded judge cannot be shown an altered answer.")
+    if not can_ask_again:
+        material.skipped[AGAIN] = "Only an LLM judge can answer differently when it is asked again."
+    if any(pair.judges is None for _, pair in material.pairs):
+        # These are two runs' answers, of which no preference is recorded.
+        with suppress(InputError):
+            if judge.reads_text and comparer(judge):
+                return
+        material.pairs = []
+        material.skipped[POSITION] = "Only an LLM judge can compare two versions' answers."
+
+
+async def _read(judge: Judge, subject: Subject, answer: Answer, place: Place) -> Reading:
+    if subject.rival is None:
+        item = Item(place.run_id, place.position, subject.case, answer)
+        return reading_of(await judge.judge(item, answer), judge.rubric)
+    given = await comparer(judge).compare(Pair(subject.case, subject.rival, answer), place)
+    share = (B_WINS[given.ab] + B_WINS[given.ba]) / 2 if given.ab and given.ba else None
+    return Reading(share, given.choice, failure=given.failure)
