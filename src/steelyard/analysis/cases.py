@@ -4,15 +4,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from steelyard.analysis.results import CaseDetail, CaseResult
+from steelyard.analysis.standing import calibrated_scores, judge_record
 from steelyard.errors import InputError
 from steelyard.nouns.run import Run
+from steelyard.stats.scoremap import ScoreMap
 from steelyard.store.store import Judged, Store
 
 
 def case_results(store: Store, run: Run) -> Iterator[CaseResult]:
-    order = _order(run)
+    order, (_, score_map) = _order(run), judge_record(store, run)
     for judged in store.judged(run.id):
-        yield CaseResult(**_fields(judged, order))
+        yield CaseResult(**_fields(judged, order, score_map))
 
 
 def case_detail(store: Store, run: Run, case_id: str) -> CaseDetail:
@@ -21,14 +23,15 @@ def case_detail(store: Store, run: Run, case_id: str) -> CaseDetail:
         first = ", ".join(each.item.case.id for each in store.judged(run.id, positions=range(3)))
         raise InputError(f"Run {run.id} of '{run.name}' has no case '{case_id}'. Its ids begin: {first}.")
     calls = [call for call in store.calls(judged) if call.key]
-    return CaseDetail(**_fields(judged, _order(run)), run=run.name, run_id=run.id, calls=calls)
+    _, score_map = judge_record(store, run)
+    return CaseDetail(**_fields(judged, _order(run), score_map), run=run.name, run_id=run.id, calls=calls)
 
 
 def _order(run: Run) -> dict[str, int]:
     return {name: number for number, name in enumerate([*(run.rubric.dimensions if run.rubric else ()), *run.checks])}
 
 
-def _fields(judged: Judged, order: dict[str, int]) -> dict[str, Any]:
+def _fields(judged: Judged, order: dict[str, int], score_map: ScoreMap | None) -> dict[str, Any]:
     verdicts = sorted(judged.verdicts, key=lambda verdict: (order.get(verdict.name, len(order)), verdict.name))
     return {
         "case": judged.item.case,
@@ -37,4 +40,5 @@ def _fields(judged: Judged, order: dict[str, int]) -> dict[str, Any]:
         "overall": judged.outcome.overall,
         "passed": judged.outcome.passed,
         "verdicts": {verdict.name: verdict for verdict in verdicts},
+        "calibrated": calibrated_scores(judged, score_map) if score_map else {},
     }

@@ -2,17 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from statistics import fmean
 
 from steelyard.analysis.cases import case_results
+from steelyard.analysis.overruling import ReviewedClaim, reviewed_claims
 from steelyard.analysis.results import CaseResult, Evaluation
 from steelyard.document.citations import uncited_claims
 from steelyard.errors import InputError
-from steelyard.nouns.findings import CITATIONS, REPETITION, STATUS_OF_LABEL, CitedClaim, SectionPair
+from steelyard.nouns.findings import CITATIONS, REPETITION, STATUS_OF_LABEL, SectionPair
+from steelyard.nouns.label import Label
 from steelyard.nouns.outcome import meets, scale
 from steelyard.nouns.record import Record
 from steelyard.nouns.run import Run
 from steelyard.nouns.verdict import Status, Verdict
+from steelyard.store import labels
 from steelyard.store.store import Store
 from steelyard.text.phrases import in_language, shorten
 
@@ -55,9 +59,9 @@ class Diagnosis(Record):
     explanations: dict[str, str]
     section_pairs: int
     citations: CitationCounts
-    risks: list[CitedClaim]
+    risks: list[ReviewedClaim]
     """The cited claims that are not known to be supported, worst first."""
-    supported: list[CitedClaim]
+    supported: list[ReviewedClaim]
     repeats: list[SectionPair]
     missing: list[str]
     uncited: list[str]
@@ -78,7 +82,8 @@ def diagnose(store: Store, runs: list[Run], summed_up: Evaluation) -> ReportEval
                 f"Run {run.id} of '{run.name}' was not judged as reports. "
                 f"Add `report: true` to the eval file, then: steelyard rejudge {run.id} EVAL"
             )
-    reports = [_diagnosis(run, result) for run in runs for result in case_results(store, run)]
+    given = labels.by_answer(store)
+    reports = [_diagnosis(run, result, given) for run in runs for result in case_results(store, run)]
     order = sorted(range(len(reports)), key=lambda at: _merit(reports[at]), reverse=True)
     ranks = {at: rank for rank, at in enumerate(order, 1)}
     return ReportEvaluation(
@@ -93,11 +98,13 @@ def _merit(report: Diagnosis) -> tuple[float, ...]:
     return tuple(float("-inf") if key is None else key for key in keys)
 
 
-def _diagnosis(run: Run, result: CaseResult) -> Diagnosis:
+def _diagnosis(run: Run, result: CaseResult, given: dict[str, list[Label]]) -> Diagnosis:
     verdicts, topic = result.verdicts, result.case.query
-    claims = [CitedClaim(**claim) for claim in _evidence(verdicts.get(CITATIONS))]
+    claims = reviewed_claims(run, result, given)
     pairs = [SectionPair(**pair) for pair in _evidence(verdicts.get(REPETITION))]
     counts = CitationCounts.model_validate(Counter(claim.status for claim in claims))
+    if overruled := sum(claim.overruled is not None for claim in claims):
+        verdicts = verdicts | {CITATIONS: _recounted(verdicts[CITATIONS], counts, overruled, topic)}
     backed = {claim.claim for claim in claims if claim.status == "supported"}
     # A claim that another of its sources supports is the lesser risk.
     risks = sorted(
@@ -139,6 +146,17 @@ def _diagnosis(run: Run, result: CaseResult) -> Diagnosis:
         to_check=list(dict.fromkeys(_to_check(topic, [risk for risk in risks if risk.claim not in backed], uncited))),
         next_round=list(dict.fromkeys(_next_round(topic, risks, repeats, missing, uncited, weak))),
     )
+
+
+def _recounted(verdict: Verdict, counts: CitationCounts, overruled: int, topic: str) -> Verdict:
+    """The citation score by people's labels, where they gave any. The stored verdict stays as the judge gave it."""
+    explanation = in_language(
+        topic,
+        f"{counts.supported} of {counts.total} cited claims are supported, with {overruled} labelled by a person.",
+        f"{counts.total} 条引用中有 {counts.supported} 条得到支持，其中 {overruled} 条由人工判定。",
+    )
+    score = None if counts.judge_failed else counts.supported / (counts.total - counts.unassessed)
+    return replace(verdict, score=score, explanation=explanation)
 
 
 def _evidence(verdict: Verdict | None) -> list[dict[str, object]]:
@@ -189,9 +207,9 @@ def _summary(result: CaseResult, counts: CitationCounts, repeats: list[SectionPa
     return say(" ", "").join(parts)
 
 
-def _to_check(topic: str, risks: list[CitedClaim], uncited: list[str]) -> Iterator[str]:
+def _to_check(topic: str, risks: list[ReviewedClaim], uncited: list[str]) -> Iterator[str]:
     """What only a person can settle."""
-    for risk in risks[: 2 * _LISTED]:
+    for risk in [risk for risk in risks if not risk.overruled][: 2 * _LISTED]:
         claim = shorten(risk.claim, 160)
         if risk.url is None:
             yield in_language(
@@ -213,7 +231,7 @@ def _to_check(topic: str, risks: list[CitedClaim], uncited: list[str]) -> Iterat
 
 def _next_round(
     topic: str,
-    risks: list[CitedClaim],
+    risks: list[ReviewedClaim],
     repeats: list[SectionPair],
     missing: list[str],
     uncited: list[str],

@@ -17,11 +17,17 @@ class Labelled:
 
     judged: Judged
     answer_key: str
+    """Empty where the case has no answer yet."""
     own: dict[str, list[float]]
     """From the row's `human` field."""
     stored: dict[str, list[Label]]
     is_example: bool
     """The judge was shown this case, so its agreement here proves nothing."""
+
+    @property
+    def was_judged(self) -> bool:
+        """An agent's failure has the lowest score by rule, so neither a judge nor a person has a say in it."""
+        return bool(self.answer_key) and self.judged.outcome.status != "agent_failed"
 
     def scores(self) -> dict[str, list[float]]:
         found = {name: list(scores) for name, scores in self.own.items()}
@@ -47,6 +53,7 @@ def labelled(store: Store, run: Run, positions: list[int] | None = None) -> Iter
     for judged in store.judged(run.id, positions=positions):
         case, answer = judged.item.case, judged.item.answer
         if answer is None:
+            yield Labelled(judged, "", {}, {}, False)
             continue
         try:
             own = read_human(answer.human, rubric)
@@ -57,7 +64,7 @@ def labelled(store: Store, run: Run, positions: list[int] | None = None) -> Iter
             ) from None
         key = answer_key(run.name, case, answer)
         is_example = bool(examples) and case.key() in examples
-        yield Labelled(judged, key, own, _on_rubric(stored.get(key, []), rubric), is_example)
+        yield Labelled(judged, key, own, on_rubric(stored.get(key, []), rubric), is_example)
 
 
 def rubric_of(run: Run) -> Rubric:
@@ -69,7 +76,8 @@ def rubric_of(run: Run) -> Rubric:
     return run.rubric
 
 
-def _on_rubric(given: list[Label], rubric: Rubric) -> dict[str, list[Label]]:
+def on_rubric(given: list[Label], rubric: Rubric) -> dict[str, list[Label]]:
+    """By dimension, the labels that this rubric can use."""
     found: dict[str, list[Label]] = {}
     for label in given:
         name = dimension_named(label.dimension, rubric)

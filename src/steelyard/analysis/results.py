@@ -33,6 +33,15 @@ class WeakCase(Record):
     reason: str
 
 
+class Standing(Record):
+    """How far a judge has been checked against people, on this rubric."""
+
+    text: str
+    checked_at: datetime | None = None
+    kappa: float | None = None
+    alarm: bool = False
+
+
 class RunSummary(Record):
     id: str
     name: str
@@ -47,6 +56,8 @@ class RunSummary(Record):
     overall: Mean
     dimensions: dict[str, Mean]
     """The rubric's dimensions, then the checks."""
+    calibrated: dict[str, Mean]
+    """The dimensions on which a stored map brings the judge nearer to people. The intervals take the map as given."""
     checks: list[str]
     pass_rate: Mean
     tags: dict[str, Slice]
@@ -56,6 +67,8 @@ class RunSummary(Record):
     """Why the run is incomplete, and anything else that bears on trusting it."""
     created_at: datetime
     judge: str
+    standing: Standing | None
+    """None where there are only rule checks."""
     scale: tuple[int, int] | None
     suite: SuiteSnapshot
     agent: dict[str, Any]
@@ -112,6 +125,8 @@ class CaseResult(Record):
     overall: float | None
     passed: bool | None
     verdicts: dict[str, Verdict]
+    calibrated: dict[str, float]
+    """The scores as people would give them, on the dimensions where a stored map helps."""
 
 
 class CaseDetail(CaseResult):

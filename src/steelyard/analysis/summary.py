@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from steelyard.analysis.results import RunSummary, Slice, WeakCase
 from steelyard.analysis.scoresheet import Scoresheet, Total
+from steelyard.analysis.standing import calibrated_means, judge_record
 from steelyard.nouns.outcome import meets
 from steelyard.nouns.run import Run
 from steelyard.store.store import Judged, Store
@@ -15,13 +16,14 @@ _WORST = 5
 
 def summarise(store: Store, sheet: Scoresheet) -> RunSummary:
     run, statuses = sheet.run, sheet.statuses
-    gaps = list(_gaps(store, sheet))
+    reasons = list(gaps(store, sheet))
+    standing, score_map = judge_record(store, run)
     positions = [position for _, position in heapq.nsmallest(_WORST, sheet.failing.values())]
     worst = sorted(store.judged(run.id, positions=positions), key=lambda judged: positions.index(judged.item.position))
     return RunSummary(
         id=run.id,
         name=run.name,
-        status="incomplete" if gaps else "complete",
+        status="incomplete" if reasons else "complete",
         cases=statuses.total(),
         scored=statuses["scored"],
         agent_failures=statuses["agent_failed"],
@@ -30,6 +32,7 @@ def summarise(store: Store, sheet: Scoresheet) -> RunSummary:
         pending=statuses["pending"],
         overall=sheet.mean(Total.OVERALL),
         dimensions={name: sheet.mean(name) for name in sheet.names()},
+        calibrated=calibrated_means(store, sheet, score_map) if score_map else {},
         checks=sheet.checks(),
         pass_rate=sheet.mean(Total.PASSED),
         tags={
@@ -38,16 +41,17 @@ def summarise(store: Store, sheet: Scoresheet) -> RunSummary:
         },
         worst=[_weak(judged, run) for judged in worst],
         usage=store.usage(run.id),
-        notes=[*gaps, *_cautions(run)],
+        notes=[*reasons, *_cautions(run)],
         created_at=run.created_at,
         judge=run.judge_label,
+        standing=standing,
         scale=run.rubric.scale if run.rubric else None,
         suite=run.suite,
         agent=run.agent,
     )
 
 
-def _gaps(store: Store, sheet: Scoresheet) -> Iterator[str]:
+def gaps(store: Store, sheet: Scoresheet) -> Iterator[str]:
     """Each reason for which the run is incomplete."""
     run, statuses = sheet.run, sheet.statuses
     if statuses["pending"]:

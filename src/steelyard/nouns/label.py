@@ -1,7 +1,7 @@
 """A label: a person's score for an answer."""
 
 import unicodedata
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -10,6 +10,7 @@ from steelyard.nouns.answer import Answer
 from steelyard.nouns.case import Case
 from steelyard.nouns.record import Record, Text, to_list
 from steelyard.nouns.rubric import OVERALL, Rubric, Scale
+from steelyard.nouns.run import Item, Run
 from steelyard.text.jsontext import digest, loads_or_none
 from steelyard.text.phrases import shorten
 
@@ -29,7 +30,7 @@ class Label(Record):
     scale: Scale
     note: Text = ""
     source: Text
-    """Where it came from: "review", or the name of a file."""
+    """Where it came from: "review", "overruling", or the name of a file."""
     drawn: Reason | None = None
     """Why the review queue held the answer."""
     created_at: datetime
@@ -46,6 +47,21 @@ class Label(Record):
         if self.score is not None:
             read_score(self.score, self.dimension, self.scale)
         return self
+
+
+def new_label(run: Run, item: Item, dimension: str, score: float | None, **fields: Any) -> Label:
+    """A label that is given now, to this item's answer."""
+    return Label(
+        version=run.name,
+        case_id=item.case.id,
+        dimension=dimension,
+        score=score,
+        created_at=datetime.now(UTC),
+        run_id=run.id,
+        position=item.position,
+        answer_key=answer_key(run.name, item.case, item.answer or Answer()),
+        **fields,
+    )
 
 
 def answer_key(version: str, case: Case, answer: Answer) -> str:

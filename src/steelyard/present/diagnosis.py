@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from steelyard.analysis.diagnosis import Diagnosis, ReportEvaluation
+from steelyard.analysis.overruling import ReviewedClaim
 from steelyard.files.cells import guard
-from steelyard.nouns.findings import CITATIONS, REPETITION, CitedClaim
+from steelyard.nouns.findings import CITATIONS, REPETITION
 from steelyard.present import words
 from steelyard.present.markdown import escaped, table
 from steelyard.present.screen import Screen
@@ -88,7 +89,8 @@ def reports_document(evaluation: ReportEvaluation) -> str:
             for entry in entries:
                 lines += [f"- {escaped(entry.text)}", *(f"  - {escaped(detail)}" for detail in entry.details)]
             lines.append("")
-    notes = dict.fromkeys(note for run in runs for note in run.notes)
+    standing = [runs[0].standing.text] if runs[0].standing else []
+    notes = dict.fromkeys([*standing, *(note for run in runs for note in run.notes)])
     return "\n".join([*lines, f"Judge: {escaped(runs[0].judge)}", *(f"\n{escaped(note)}" for note in notes)]) + "\n"
 
 
@@ -161,7 +163,11 @@ def _outline(report: Diagnosis) -> list[tuple[str, list[_Entry]]]:
         (_scores_title(report), list(_scores(report))),
         (
             say("Factual risks, worst first", "事实风险（由重到轻）"),
-            [_risk(risk, report.topic) for risk in report.risks],
+            [_claim(risk, report.topic) for risk in report.risks],
+        ),
+        (
+            say("Confirmed by a person", "经人工确认"),
+            [_claim(claim, report.topic) for claim in report.supported if claim.overruled],
         ),
         (say("Repeated passages", "重复内容"), repeats),
         (say("Missing aspects", "缺失的方面"), list(map(_Entry, report.missing))),
@@ -191,9 +197,14 @@ def _scores(report: Diagnosis) -> Iterator[_Entry]:
         yield _Entry(f"{', '.join(names)}: {in_language(report.topic, 'no score', '无评分')}. {explanation}")
 
 
-def _risk(risk: CitedClaim, topic: str) -> _Entry:
+def _claim(claim: ReviewedClaim, topic: str) -> _Entry:
     page_says = in_language(topic, "The page says: ", "页面原文：")
-    return _Entry(
-        f"{in_language(topic, *_STATUSES[risk.status]).capitalize()}: “{risk.claim}”",
-        [f"{risk.url or risk.source} - {risk.explanation}", *(f"{page_says}“{quote}”" for quote in risk.quotes)],
-    )
+    details = [
+        f"{claim.url or claim.source} - {claim.explanation}",
+        *(f"{page_says}“{quote}”" for quote in claim.quotes),
+    ]
+    if by := claim.overruled:
+        was = in_language(topic, *_STATUSES[by.judge_status])
+        english, chinese = f"Labelled by {by.rater}; the judge said: {was}.", f"由 {by.rater} 判定；评判器原判：{was}。"
+        details.insert(0, f"{in_language(topic, english, chinese)} {by.note}".strip())
+    return _Entry(f"{in_language(topic, *_STATUSES[claim.status]).capitalize()}: “{claim.claim}”", details)

@@ -40,6 +40,8 @@ def show_counts(screen: Screen, runs: Sequence[RunSummary]) -> None:
     screen.heading("Runs")
     for run in runs:
         screen.block(f"{run.name} ({run.id})  {words.counts(run)}; {words.usage(run.usage)}")
+    for text, alarm in {run.standing.text: run.standing.alarm for run in runs if run.standing}.items():
+        screen.block(text, "yellow" if alarm else "dim")
 
 
 def show_verdicts(screen: Screen, evaluation: Evaluation) -> None:
@@ -99,7 +101,11 @@ def show_scores(screen: Screen, runs: Sequence[RunSummary]) -> None:
     names = dict.fromkeys(name for run in runs for name in run.dimensions if name != "overall")
     checks = {name for run in runs for name in run.checks}
     measures = [("overall", False, [run.overall for run in runs]), ("pass rate", True, [run.pass_rate for run in runs])]
-    measures += [(name, name in checks, [run.dimensions.get(name, Mean()) for run in runs]) for name in names]
+    for name in ("overall", *names):
+        if name in names:
+            measures.append((name, name in checks, [run.dimensions.get(name, Mean()) for run in runs]))
+        if any(name in run.calibrated for run in runs):
+            measures.append((f"{name}, calibrated", False, [run.calibrated.get(name, Mean()) for run in runs]))
     shown = [
         (name, *(words.mean(mean, share=share) for mean in means))
         for name, share, means in measures
@@ -114,7 +120,9 @@ def show_scores(screen: Screen, runs: Sequence[RunSummary]) -> None:
         screen.table(header, rows)
     else:
         screen.table(("", *(run.name for run in runs)), shown)
-    if blank := [name for name, _, means in measures[2:] if not any(mean.n for mean in means)]:
+    if any(run.calibrated for run in runs):
+        screen.block("Calibrated means take the map as exact. For what people would say, see `calibrate`.", "dim")
+    if blank := [name for name, _, means in measures if name in names and not any(mean.n for mean in means)]:
         screen.block(f"No score for: {', '.join(blank)}", "dim")
 
 

@@ -32,12 +32,12 @@ def drop(store: Store, given: Iterable[Label]) -> None:
         connection.execute(labels.delete().where(labels.c.key.in_([label.key() for label in given])))
 
 
-def by_answer(store: Store, answer_key: str | None = None) -> dict[str, list[Label]]:
-    """All labels, or one answer's, under their answer keys, in the order of their raters' names."""
+def by_answer(store: Store) -> dict[str, list[Label]]:
+    """All labels under their answer keys, in the order of their raters' names."""
     query = select(labels.c.body).order_by(labels.c.rater, labels.c.key)
     found: dict[str, list[Label]] = {}
     with store.database.read() as connection:
-        for body in connection.scalars(query.where(labels.c.answer_key == answer_key) if answer_key else query):
+        for body in connection.scalars(query):
             label = Label.model_validate_json(body)
             found.setdefault(label.answer_key, []).append(label)
     return found

@@ -123,6 +123,8 @@ queue = Table(
     Column("position", Integer, primary_key=True, autoincrement=False),
     Column("reason", Text, nullable=False),
     Column("turn", Integer, nullable=False),
+    Column("answer_key", Text, nullable=False),
+    Column("in_suite", Text, nullable=False),
     Column("held_by", AnyText),
     Column("held_at", Double),
 )

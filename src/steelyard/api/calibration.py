@@ -1,0 +1,76 @@
+"""A judge measured against people."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any, Unpack
+
+from steelyard.analysis import calibration
+from steelyard.analysis.calibration import Calibration
+from steelyard.analysis.pairwise import PairwiseCalibration
+from steelyard.analysis.ratings import Rating, read_ratings
+from steelyard.api.bridges import blocking
+from steelyard.api.labels import current_runs, whole_suite
+from steelyard.api.pairwise import calibrate_pairs, is_pairwise
+from steelyard.api.running import refuse_unknown
+from steelyard.engine.evalfile import Source, read_eval
+from steelyard.engine.options import JudgeOptions
+from steelyard.errors import InputError
+from steelyard.files.environment import load_environment
+from steelyard.files.written import PathLike, refuse_overwriting, write_json_lines
+from steelyard.nouns.run import Run
+from steelyard.processes.functions import in_thread
+from steelyard.store.store import Store
+
+
+class CalibrateOptions(JudgeOptions, total=False):
+    random_labels: bool
+    """Vouch that the labelled answers were drawn at random, so that they may correct the estimates."""
+    width: float | None
+    """Say how many more labels would narrow each interval to this."""
+    out: PathLike | None
+    """A JSON Lines file to write, with each answer's raw and calibrated scores."""
+
+
+@blocking
+async def calibrate(eval: Source, **options: Unpack[CalibrateOptions]) -> Calibration | PairwiseCalibration:
+    """Measure the eval's judge against the labels on each version's latest answers, and correct it where it is off.
+
+    On a suite of pairwise rows, it says how often the judge prefers the answer that people did.
+    """
+    refuse_unknown(options, CalibrateOptions)
+    load_environment()
+    read = read_eval(eval, options)
+    out, width = options.get("out"), options.get("width")
+    if width is not None and not 0 < width < float("inf"):
+        raise InputError(f"The width of an interval is above 0, not {width}. Try 0.2 on a scale from 1 to 5.")
+    if out is not None and Path(out).suffix.lower() in (".csv", ".tsv", ".xlsx"):
+        raise InputError(f"{out}: calibrated scores are written as JSON Lines. End the name with .jsonl.")
+    with closing(await whole_suite(read, options)) as suite:
+        refuse_overwriting(out, read.path, suite.path)
+        if is_pairwise(suite):
+            if out is not None:
+                raise InputError(f"{suite.name}: its rows are pairs, which have no scores to write. Leave out --out.")
+            return await calibrate_pairs(read, suite, options)
+        async with current_runs(read, suite, options) as (store, runs):
+            return await in_thread(lambda: _calibrate(store, runs, options))
+
+
+def _calibrate(store: Store, runs: list[Run], options: CalibrateOptions) -> Calibration:
+    versions = read_ratings(store, runs, random_labels=options.get("random_labels", False))
+    result = calibration.calibrate(store, runs, versions, options.get("width"))
+    if out := options.get("out"):
+        write_json_lines(_lines(versions, list(result.dimensions)), Path(out))
+    return result
+
+
+def _lines(versions: dict[str, list[Rating]], names: list[str]) -> Iterator[dict[str, Any]]:
+    for version, rows in versions.items():
+        for row in rows:
+            yield {
+                "id": row.id,
+                "version": version,
+                "scores": {name: row.raw.get(name) for name in names},
+                "calibrated": {name: row.calibrated.get(name) for name in names},
+                "human": row.raters,
+            }

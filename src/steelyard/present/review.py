@@ -1,0 +1,66 @@
+"""Blind review and the gold set in the terminal."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from steelyard.analysis.imported import Imported
+from steelyard.analysis.review import ReviewItem
+from steelyard.judges.prompt import describe_step
+from steelyard.nouns.label import Label
+from steelyard.nouns.rubric import Dimension
+from steelyard.present.screen import Screen
+from steelyard.text.jsontext import as_text
+from steelyard.text.phrases import count
+
+KEYS = "Type a score, and after it a note if you wish. Or: - does not apply, s skip, u undo, q quit."
+
+
+def show_item(screen: Screen, item: ReviewItem) -> None:
+    """Nothing is cut short, since the label is for the whole answer."""
+    case = item.case
+    steps = item.steps[:-1] if item.steps and item.steps[-1].text == item.response else item.steps
+    sections = {
+        "Query": "\n".join([case.query, *case.turns]),
+        "Context": case.context_text(),
+        "Expected": "\n".join(case.expected_points()),
+        "Expected actions": "\n".join(map(as_text, case.plain().get("expected_actions", ()))),
+        "Expected tone": case.expected_response_tone,
+        "Trace": "\n".join(f"{number}. {describe_step(step)}" for number, step in enumerate(steps, 1)),
+        "Answer": item.response if item.response.strip() else "(no text)",
+    }
+    screen.console.print()
+    screen.console.rule(f"Answer {item.done + 1:,} of {item.total:,}", align="left", style="dim")
+    for title, text in sections.items():
+        if text:
+            screen.heading(title)
+            screen.block(text)
+
+
+def show_dimension(screen: Screen, name: str, dimension: Dimension) -> None:
+    screen.heading(name, dimension.description)
+    for score, anchor in sorted(dimension.anchors.items()):
+        screen.block(f"{score}: {anchor}", "dim")
+    for kind, examples in dimension.examples or ():
+        for example in examples:
+            screen.block(f"A {kind} example: {example}", "dim")
+
+
+def show_imported(screen: Screen, result: Imported) -> None:
+    screen.line(
+        f"Labels on {count(result.answers, 'answer')}: {result.added:,} added, {result.changed:,} changed, "
+        f"{result.unchanged:,} there already."
+    )
+    _tallies(screen, result.dimensions, result.raters)
+
+
+def show_labels(screen: Screen, labels: list[Label]) -> None:
+    if not labels:
+        screen.line("There are no labels here yet. Give some with `steelyard review EVAL`, or add them with --import.")
+        return
+    screen.line(f"{count(len(labels), 'label')} on {count(len({label.answer_key for label in labels}), 'answer')}.")
+    _tallies(screen, Counter(label.dimension for label in labels), Counter(label.rater for label in labels))
+
+
+def _tallies(screen: Screen, dimensions: Mapping[str, int], raters: Mapping[str, int]) -> None:
+    for title, tally in (("By dimension", dimensions), ("By rater", raters)):
+        screen.block(f"{title}: {', '.join(f'{name} ({number:,})' for name, number in sorted(tally.items()))}")

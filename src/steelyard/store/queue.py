@@ -1,0 +1,63 @@
+"""The answers that wait for review."""
+
+from collections.abc import Sequence
+from time import time
+from typing import NamedTuple
+
+from sqlalchemy import or_, select
+
+from steelyard.nouns.label import Reason
+from steelyard.store.schema import queue
+from steelyard.store.store import Store
+from steelyard.text.jsontext import digest, dumps, loads
+
+# Long enough to read an answer; short enough that one left on a screen is soon offered again.
+_HELD_SECONDS = 600
+
+
+class Queued(NamedTuple):
+    answers_id: str
+    position: int
+    reason: Reason
+    turn: int
+    """Its place in the order. Versions' answers to one case share a turn."""
+    answer_key: str
+    in_suite: list[str]
+    """The dimensions that the row's own `human` field has labelled."""
+
+    @property
+    def token(self) -> str:
+        """Its name before a reviewer, which tells nothing of the version or the case."""
+        return digest([self.answers_id, self.position])[:16]
+
+
+def entries(store: Store, answers_id: str) -> list[Queued]:
+    """In their order."""
+    query = select(*queue.c[*Queued._fields]).where(queue.c.answers_id == answers_id)
+    with store.database.read() as connection:
+        rows = connection.execute(query.order_by(queue.c.turn, queue.c.position))
+        return [Queued(**{**row._asdict(), "in_suite": loads(row.in_suite)}) for row in rows]
+
+
+def replace(store: Store, answers_id: str, drawn: Sequence[Queued]) -> None:
+    with store.database.write() as connection:
+        connection.execute(queue.delete().where(queue.c.answers_id == answers_id))
+        if drawn:
+            connection.execute(queue.insert(), [{**each._asdict(), "in_suite": dumps(each.in_suite)} for each in drawn])
+
+
+def hold(store: Store, entry: Queued, rater: str) -> bool:
+    """Keep an answer for one rater, so that two who work at once get different ones. False if another has it."""
+    free = or_(queue.c.held_by.is_(None), queue.c.held_by == rater, queue.c.held_at < time() - _HELD_SECONDS)
+    place = queue.c.answers_id == entry.answers_id, queue.c.position == entry.position
+    with store.database.write() as connection:
+        if not connection.execute(queue.update().where(*place, free).values(held_by=rater, held_at=time())).rowcount:
+            return False
+        others = queue.c.held_by == rater, ~(place[0] & place[1])
+        connection.execute(queue.update().where(*others).values(held_by=None))
+    return True
+
+
+def release(store: Store, rater: str) -> None:
+    with store.database.write() as connection:
+        connection.execute(queue.update().where(queue.c.held_by == rater).values(held_by=None))
