@@ -24,6 +24,8 @@ class ModelSettings(Record):
     max_tokens: int | None = Field(None, ge=1)
     parameters: dict[str, Any] = Field(default_factory=dict)
     price: Price | None = None
+    requests_per_minute: float | None = Field(None, gt=0)
+    tokens_per_minute: float | None = Field(None, gt=0)
     patience: float = Field(90, gt=0)
 
     @field_validator("api_key_env")

@@ -82,7 +82,9 @@ class Model:
         self._fingerprint = digest(self.identity)
         self._url = endpoint.url(self.wire.PATH)
         self._headers = {"Content-Type": "application/json", **self.wire.headers(endpoint.key)}
-        self._limiter = Limiter(self.concurrency, settings.patience)
+        self._limiter = Limiter(
+            self.concurrency, settings.patience, settings.requests_per_minute, settings.tokens_per_minute
+        )
         self._prices = Prices(settings.price, endpoint.provider.price_list, endpoint.model)
         self._form = self._first_form = forms.first_form(endpoint, structure, temperature)
         self._room = self._first_room = settings.max_tokens or FIRST_ROOM
@@ -129,7 +131,7 @@ class Model:
         try:
             while True:
                 try:
-                    result = await self._limiter.run(lambda: self._attempt(job))
+                    result = await self._limiter.run(lambda: self._attempt(job), job.request.tokens() + (job.room or 0))
                 except Rejected as rejected:
                     if not self._take_room(job, rejected):
                         self._next_form(job, rejected)
@@ -182,6 +184,7 @@ class Model:
             raise Glitch(
                 f"{self.endpoint.label} gave no reply in {limit:g} s; raise its `timeout`", TRIES // 3
             ) from None
+        self._limiter.observe(response.headers)
         body = loads_or_none(response.text)
         if response.status != 200 or faults.error_in(body):
             # Hidden first, since a key that a message cuts in two is no longer found.

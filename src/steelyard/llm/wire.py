@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
+from pydantic_core import to_json
+
 from steelyard.llm.endpoint import Endpoint
 from steelyard.llm.prices import Tokens
 from steelyard.llm.providers import Structure
@@ -16,6 +18,10 @@ class Request:
     schema: dict[str, Any] | None = None
     tools: list[dict[str, Any]] = field(default_factory=list)
     """Each has a name, a description and a schema of parameters."""
+
+    def tokens(self) -> int:
+        """About how many the prompt has, at four bytes to a token."""
+        return len(to_json([self.system, self.messages, self.schema, self.tools])) // 4
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from time import monotonic
 from typing import TypeVar
 
@@ -32,7 +32,13 @@ class Glitch(Exception):
 
 
 class Limiter:
-    def __init__(self, concurrency: int, patience: float) -> None:
+    def __init__(
+        self,
+        concurrency: int,
+        patience: float,
+        requests_per_minute: float | None = None,
+        tokens_per_minute: float | None = None,
+    ) -> None:
         """`patience` is for how many seconds on end the service may do nothing but ask us to wait."""
         self._slots = asyncio.Semaphore(concurrency)
         self._patience = patience
@@ -42,7 +48,10 @@ class Limiter:
         self._given_up = 0
         self._halt: str | None = None
 
-    async def run(self, attempt: Callable[[], Awaitable[T]]) -> T:
+    def observe(self, headers: Mapping[str, str]) -> None:
+        """Hear what a reply's headers say of the limits."""
+
+    async def run(self, attempt: Callable[[], Awaitable[T]], tokens: int = 0) -> T:
         """Make attempts until one gives a result. Raises Pending when that is no longer likely."""
         tries, successes = 0, self._successes
         while True:
