@@ -1,0 +1,123 @@
+"""Growing a suite, checking it, and listing how it changed."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypedDict, Unpack
+
+from steelyard.analysis.coverage import SuiteCheck, ValidEval, check_cases
+from steelyard.analysis.suite_changes import SuiteChanges, suite_changes
+from steelyard.api.bridges import blocking
+from steelyard.api.reading import RunRef, find, open_store
+from steelyard.api.running import refuse_unknown
+from steelyard.engine.evaluate import notifier
+from steelyard.engine.expansion import Expansion, Grower, Order
+from steelyard.engine.options import JudgeOptions, Progress
+from steelyard.engine.seeds import Seeds, SuiteSource, read_seeds
+from steelyard.errors import InputError
+from steelyard.files.environment import load_environment
+from steelyard.files.text import read_text
+from steelyard.files.validation import validate
+from steelyard.files.written import PathLike, refuse_overwriting
+from steelyard.growth.drafts import draft_ids
+from steelyard.growth.kinds import DRAFTS, TYPOS, VARIANTS
+from steelyard.llm.endpoint import ModelSettings
+from steelyard.processes.functions import in_thread
+from steelyard.text.phrases import choices
+
+DEFAULT_DRAFTS = 10
+MOST_DRAFTS = 1000
+
+
+class ExpandOptions(TypedDict, total=False):
+    model: str | None
+    """The model that writes. Typos need none."""
+    base_url: str | None
+    api_key_env: str | None
+    on_note: Callable[[str], None]
+    on_progress: Callable[[Progress], None]
+
+
+@blocking
+async def expand(
+    suite: SuiteSource | None,
+    out: PathLike,
+    *,
+    kinds: Sequence[str] | None = None,
+    describe: PathLike | None = None,
+    count: int | None = None,
+    **options: Unpack[ExpandOptions],
+) -> Expansion:
+    """Write a suite's cases to `out` with variants of each, and `count` drafts for the agent that is described.
+
+    `suite` is a suite, an eval file, or a list of rows. `describe` is text, or a file of it.
+    Where `out` exists, only what it has never held is added.
+    """
+    refuse_unknown(options, ExpandOptions)
+    load_environment()
+    listeners = JudgeOptions(**options)
+    order = _order(suite is not None, kinds, describe, count, options)
+    seeds = Seeds([]) if suite is None else await in_thread(lambda: read_seeds(suite, notifier(listeners)))
+    described_in = describe if describe is not None and os.path.isfile(describe) else None
+    refuse_overwriting(out, seeds.path, seeds.eval.path if seeds.eval else None, described_in)
+    return await Grower(seeds, Path(out), order, listeners).grow()
+
+
+def check(suite: SuiteSource) -> SuiteCheck:
+    """A suite's coverage, duplicates and doubtful cases, with no model. An eval file is validated too."""
+    load_environment()
+    seeds = read_seeds(suite, notifier({}), to_run=True)
+    valid = None
+    if eval := seeds.eval:
+        valid = ValidEval(
+            path=str(eval.path) if eval.path else None,
+            versions=list(seeds.versions),
+            dimensions=list(eval.rubric.dimensions if eval.rubric else ()),
+            checks=list(dict.fromkeys([*eval.file.checks, *(name for case in seeds.cases for name in case.checks)])),
+        )
+    return check_cases(seeds.cases, str(seeds.path) if seeds.path else None, valid)
+
+
+def changes(baseline: RunRef, candidate: RunRef) -> SuiteChanges:
+    """The cases that were added, removed, edited, renamed or retagged between two runs."""
+    with open_store() as store:
+        return suite_changes(store, find(store, baseline), find(store, candidate))
+
+
+def _order(
+    has_seeds: bool, kinds: Sequence[str] | None, describe: PathLike | None, count: int | None, options: ExpandOptions
+) -> Order:
+    given = [kinds] if isinstance(kinds, str) else kinds or ()
+    named = [re.sub(r"[ -]", "_", name.strip().casefold()) for kind in given for name in kind.split(",")]
+    for kind in named:
+        if kind not in (*VARIANTS, *DRAFTS):
+            raise InputError(f"'{kind}' is not a kind of case. {choices(kind, (*VARIANTS, *DRAFTS))}")
+    variants = [kind for kind in VARIANTS if kind in named or (has_seeds and not named)]
+    drafted = [kind for kind in DRAFTS if kind in named]
+    if describe is None and (drafted or count is not None):
+        raise InputError("Edge and safety cases are drafted from a description of the agent. Give one with --describe.")
+    if not has_seeds and (variants or describe is None):
+        raise InputError("There are no seeds. Name a suite or an eval file, or draft cases with --describe alone.")
+    if count is not None and not 1 <= count <= MOST_DRAFTS:
+        raise InputError(f"--count is {count}. Ask for 1 to {MOST_DRAFTS:,} drafts.")
+    description = "" if describe is None else _description(describe)
+    ids = draft_ids(description, drafted or list(DRAFTS), count or DEFAULT_DRAFTS) if description else {}
+    if variants == [TYPOS] and not ids:
+        return Order(variants, description, ids, None)
+    if not options.get("model") or options["model"] == "embedded":
+        raise InputError("Name the language model that writes the cases with --model. Only `--kind typos` needs none.")
+    address = {name: value for name in ("model", "base_url", "api_key_env") if (value := options.get(name))}
+    return Order(variants, description, ids, validate(ModelSettings, address, "--model"))
+
+
+def _description(given: PathLike) -> str:
+    if os.path.isfile(given):
+        text = read_text(Path(given))
+    elif isinstance(given, str) and not re.fullmatch(r"\S+\.[a-z]{2,4}", given) and not os.path.isdir(given):
+        text = given
+    else:
+        raise InputError(f"{given}: there is no such file. Give --describe a text file, or the description itself.")
+    if not text.strip():
+        raise InputError("The description is empty. Say what the agent does, for whom, and what it must not do.")
+    return text.strip().replace("\r\n", "\n")
