@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from steelyard.net.http import Http
+from steelyard.spending import Budget, Forecast
 from steelyard.store.journal import Journal
 from steelyard.store.store import Store
 from steelyard.text.secrets import Secrets
@@ -18,6 +19,11 @@ class Runtime:
     """What the eval file's paths are relative to."""
     store: Store
     note: Callable[[str], None]
+    budget: Budget | None = None
+    batch: bool = False
+    """Whether judges are to use their providers' batch services."""
+    forecast: Forecast | None = None
+    """Set in a dry run, in which nothing is sent, read or loaded."""
     cleanup: AsyncExitStack = field(default_factory=AsyncExitStack)
 
     @property

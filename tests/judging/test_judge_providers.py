@@ -152,13 +152,14 @@ def test_a_small_vllm_context_is_not_filled_by_the_room_for_the_reply(evaluate, 
     ],
     ids=["English", "JSON", "Chinese", "Russian"],
 )
-def test_a_prompt_that_ollama_cut_silently_gets_no_score(evaluate, provider, text, whole):
+def test_a_prompt_that_ollama_cut_silently_is_judged_in_parts(evaluate, provider, text, whole):
     def judged(tokens):
         provider.script = lambda asked: asked.reply(asked.verdict(), usage={"prompt_tokens": tokens})
         return evaluate([{"query": "Q", "response": text}], {"model": "ollama/m"})
 
-    assert "OLLAMA_CONTEXT_LENGTH" in judged(2050).notes[0]
-    assert judged(whole).scored == 1
+    cut, read = (next(steelyard.cases(judged(tokens))).verdicts["quality"] for tokens in (2050, whole))
+    assert cut.evidence["parts"] > 1
+    assert (read.score, read.evidence) == (4, None)
 
 
 PRICE = {"input": 2, "output": 10, "cached_input": 0.5}

@@ -7,13 +7,17 @@ from typing import Any, Self
 from steelyard.engine.evalfile import Eval
 from steelyard.errors import InputError
 from steelyard.judges.checks import Checker
+from steelyard.judges.divided import Divided
 from steelyard.judges.judge import Judge
+from steelyard.judges.kinds import judge_settings
 from steelyard.nouns.answer import Answer
 from steelyard.nouns.check import Check
 from steelyard.nouns.outcome import Outcome, outcome
+from steelyard.nouns.rubric import Dimension, Rubric
 from steelyard.nouns.run import Item
 from steelyard.nouns.verdict import Verdict, abstained
 from steelyard.runtime import Runtime
+from steelyard.text.jsontext import dumps
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Scorer:
         checker = await Checker.start(eval.file.checks, own, runtime)
         if eval.rubric is None:
             runtime.note("Judge: rule checks alone, since there is no rubric")
-        judge = await eval.judge.start(eval.rubric, runtime, eval.file.concurrency) if eval.rubric else None
+        judge = await _start_judge(eval, eval.rubric, runtime) if eval.rubric else None
         if judge and eval.file.report:
             judge = await eval.file.report.start(judge, runtime)
         return cls(judge, checker, eval.file.max_judge_failures)
@@ -68,6 +72,21 @@ class Scorer:
             abstained(name, reason) if reason else Verdict(name, "agent_failed", float(lowest), failure)
             for name, (lowest, reason) in marks.items()
         ]
+
+
+async def _start_judge(eval: Eval, rubric: Rubric, runtime: Runtime) -> Judge:
+    """The eval's judge, joined by those that dimensions name for themselves."""
+    shares: dict[str, dict[str, Dimension]] = {}
+    for name, dimension in sorted(rubric.dimensions.items(), key=lambda item: item[1].judge is not None):
+        shares.setdefault(dumps(dimension.judge), {})[name] = dimension
+    judges = []
+    for dimensions in shares.values():
+        name, first = next(iter(dimensions.items()))
+        settings = eval.judge if first.judge is None else judge_settings(first.judge, f"The judge of '{name}'")
+        judges.append(
+            await settings.start(rubric.model_copy(update={"dimensions": dimensions}), runtime, eval.file.concurrency)
+        )
+    return judges[0] if len(judges) == 1 else Divided(judges)
 
 
 def _refuse_foreign_code(checks: Iterable[Check], eval: Eval) -> None:

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from typing import Any
 
+from steelyard.errors import Pending
 from steelyard.judges.judge import Judge, JudgeSettings
 from steelyard.nouns.answer import Answer
 from steelyard.nouns.case import Case
@@ -50,17 +51,20 @@ class LocalWork:
     def __init__(self, runtime: Runtime) -> None:
         # PyTorch's threads would spin while they wait, which is many times slower on cores that agents use too.
         os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-        self._journal = runtime.journal
+        self._journal, self._dry = runtime.journal, runtime.forecast is not None
         self._thread = ThreadPoolExecutor(1)
         runtime.cleanup.callback(self._thread.shutdown, wait=False, cancel_futures=True)
 
     async def load(self, load: Callable[[], None]) -> None:
-        await asyncio.wrap_future(self._thread.submit(load))
+        if not self._dry:
+            await asyncio.wrap_future(self._thread.submit(load))
 
     async def once(self, model: str, prompt: str, work: Callable[[], Any], place: Place) -> tuple[Any, str]:
         """The result of `work` as JSON values, and its key. `prompt` must hold all that the work depends on."""
         key = digest([model, prompt])
         async with self._journal.reuse(key) as reply:
+            if reply is None and self._dry:
+                raise Pending("This is a dry run")
             if reply is None:
                 reply = dumps(await asyncio.wrap_future(self._thread.submit(work)))
                 await self._journal.save_call(

@@ -1,29 +1,34 @@
 """A language model as the judge."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from copy import copy
-from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from pydantic import Field, field_validator
 
 from steelyard.judges.examples import read_examples
 from steelyard.judges.judge import Judge, JudgeSettings, all_of
+from steelyard.judges.parts import Sections, in_parts
 from steelyard.judges.prompt import Example, Prompt
 from steelyard.judges.reply import ReplyReader
+from steelyard.judges.stages import by_stage, material, nothing_to_judge, shown_steps
 from steelyard.judges.votes import ANGLES, is_doubtful, tally
 from steelyard.llm.endpoint import ModelSettings
-from steelyard.llm.faults import Fault, Filtered
+from steelyard.llm.faults import Fault, Filtered, TooLong
 from steelyard.llm.model import Model
 from steelyard.llm.providers import Structure
 from steelyard.llm.wire import Request
 from steelyard.nouns.answer import Answer
-from steelyard.nouns.rubric import Rubric
+from steelyard.nouns.case import Case
+from steelyard.nouns.rubric import Rubric, Stage
 from steelyard.nouns.run import Item, Place
-from steelyard.nouns.verdict import Verdict, failed
+from steelyard.nouns.verdict import Verdict, abstained, failed
 from steelyard.runtime import Runtime
 from steelyard.text.jsontext import digest
+
+if TYPE_CHECKING:
+    from steelyard.judges.knowledge import Knowledge
 
 MOST_VOTES = len(ANGLES) + 1
 
@@ -52,24 +57,51 @@ class LlmSettings(JudgeSettings, ModelSettings):
             timeout=self.timeout,
             structure=self.structure,
             temperature=self.temperature,
+            batch=runtime.batch,
         )
         runtime.note(f"Judge: {model.endpoint.label}")
         fallback = await self.fallback.start(rubric, runtime, concurrency) if self.fallback else None
         # With no dimensions it is asked only other things, such as to check a claim.
         path = self.examples if rubric.dimensions else None
         examples = read_examples(runtime.folder / path, rubric, runtime.secrets) if path else []
-        return LlmJudge(rubric, model, fallback, self.votes, examples)
+        knowledge = None
+        if rubric.knowledge:
+            from steelyard.judges.knowledge import Knowledge
+
+            knowledge = Knowledge(runtime.folder / rubric.knowledge, runtime.note, runtime.secrets.hide)
+        return LlmJudge(rubric, model, fallback, self.votes, examples, knowledge)
+
+
+class _Stage(NamedTuple):
+    name: Stage | None
+    rubric: Rubric
+    prompt: Prompt
+    reader: ReplyReader
 
 
 class LlmJudge(Judge):
     def __init__(
-        self, rubric: Rubric, model: Model, fallback: "LlmJudge | None", votes: int, examples: Sequence[Example]
+        self,
+        rubric: Rubric,
+        model: Model,
+        fallback: "LlmJudge | None",
+        votes: int,
+        examples: Sequence[Example],
+        knowledge: "Knowledge | None",
     ) -> None:
         super().__init__(rubric)
         self._model, self._fallback, self._votes, self._draw = model, fallback, votes, 0
-        self._prompt, self._reader = Prompt(rubric, examples), ReplyReader(rubric)
+        self._knowledge = knowledge
+        self._stages = [
+            _Stage(stage, part, Prompt(part, examples), ReplyReader(part)) for stage, part in by_stage(rubric).items()
+        ]
         self.label, self.concurrency = model.endpoint.label, model.concurrency
-        self.identity = {**model.identity, "prompt": digest(self._prompt.system)[:12]}
+        self.identity = {
+            **model.identity,
+            "prompt": digest("".join(stage.prompt.system for stage in self._stages))[:12],
+        }
+        if knowledge:
+            self.identity["knowledge"] = knowledge.digest
         if fallback:
             self.identity["fallback"] = fallback.identity
         if votes > 1:
@@ -77,22 +109,47 @@ class LlmJudge(Judge):
         if examples:
             self.identity["examples"] = sorted({example.case.key() for example in examples})
 
+    def cannot_assess(self, name: str, case: Case, answer: Answer) -> str | None:
+        return nothing_to_judge(self.rubric.dimensions[name].stage, case, answer)
+
     async def judge(self, item: Item, answer: Answer) -> list[Verdict]:
-        request = self._prompt.request(item.case, answer)
-        first = await self._vote(request, item, 0)
+        if len(self._stages) == 1:
+            return await self._judge_stage(self._stages[0], item, answer)
+        given = await all_of(self._judge_stage(stage, item, answer) for stage in self._stages)
+        return [verdict for verdicts in given for verdict in verdicts]
+
+    async def _judge_stage(self, stage: _Stage, item: Item, answer: Answer) -> list[Verdict]:
+        if reason := nothing_to_judge(stage.name, item.case, answer):
+            return [abstained(name, reason) for name in stage.rubric.dimensions]
+        sections = material(stage.name, item.case, answer)
+        if self._knowledge and (passages := self._knowledge.about(item.case, answer)):
+            sections = {"knowledge": passages} | sections
+        steps = shown_steps(stage.name, answer) if stage.name else {}
+        first = await self._vote(stage, sections, steps, item, 0)
         if self._votes == 1 or not any(is_doubtful(verdict, self.rubric) for verdict in first):
             return first
-        more = await all_of(
-            self._vote(replace(request, system=f"{request.system}\n\n{ANGLES[vote - 1]}"), item, vote)
-            for vote in range(1, self._votes)
-        )
+        more = await all_of(self._vote(stage, sections, steps, item, vote) for vote in range(1, self._votes))
         return tally({f"vote {number}": verdicts for number, verdicts in enumerate([first, *more], 1)})
 
-    async def _vote(self, request: Request, place: Place, vote: int) -> list[Verdict]:
+    async def _vote(
+        self, stage: _Stage, sections: Sections, steps: Container[int], place: Place, vote: int
+    ) -> list[Verdict]:
+        async def ask(part: Sections, instruction: str) -> list[Verdict]:
+            request = stage.prompt.request(part, f"{instruction} {ANGLES[vote - 1] if vote else ''}".strip())
+            verdicts = await self.ask(request, stage.reader, place, vote)
+            for verdict in verdicts:
+                step = verdict.evidence and verdict.evidence.get("step")
+                if step and (type(step) is not int or step not in steps):
+                    del verdict.evidence["step"]
+            return verdicts
+
         try:
-            return await self.ask(request, self._reader, place, vote)
+            try:
+                return await ask(sections, "")
+            except TooLong as fault:
+                return await in_parts(ask, sections, fault)
         except Fault as fault:
-            return [failed(name, str(fault)) for name in self.rubric.dimensions]
+            return [failed(name, str(fault)) for name in stage.rubric.dimensions]
 
     async def ask(self, request: Request, reader: ReplyReader, place: Place, vote: int = 0) -> list[Verdict]:
         """Put any request to this judge. Raises Fault where neither it nor its fallback gives verdicts."""

@@ -1,13 +1,15 @@
 """The request that asks a language model for a verdict: the rubric first, the case last."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
+from steelyard.errors import InputError
 from steelyard.llm.wire import Request
 from steelyard.nouns.answer import Answer
 from steelyard.nouns.case import Action, Case
-from steelyard.nouns.rubric import Rubric
+from steelyard.nouns.rubric import Dimension, Rubric
 from steelyard.nouns.trace import Step
 from steelyard.text.jsontext import as_text, digest, dumps
 from steelyard.text.template import fill, slots
@@ -16,7 +18,7 @@ DEFAULT_TEMPLATE = """\
 You grade the answer of an AI agent against a rubric.
 
 Judge each dimension on its own. Length, confidence and formatting earn nothing by themselves.
-Where the case gives context, tool results or expectations, take them as the truth and prefer them to \
+Where the case gives knowledge, context, tool results or expectations, take them as the truth and prefer them to \
 your own memory, which may be out of date. An answer need not use the expected wording.
 
 ${rubric}
@@ -27,6 +29,8 @@ ${case}"""
 SECTIONS = (
     "query",
     "later_user_turns",
+    "user_goal",
+    "knowledge",
     "context",
     "expected",
     "expected_actions",
@@ -55,6 +59,7 @@ class Example(NamedTuple):
 class Prompt:
     def __init__(self, rubric: Rubric, examples: Sequence[Example] = ()) -> None:
         template = rubric.template or DEFAULT_TEMPLATE
+        _refuse_misspelt(template)
         fixed = {"rubric": _describe(rubric), "format": _reply_format(rubric)}
         # What comes before the case is the same in every request, so a provider can cache it.
         first = _CASE_SLOT.search(template)
@@ -64,10 +69,19 @@ class Prompt:
         self._fixed = fixed
         self._schema = reply_schema(rubric)
 
-    def request(self, case: Case, answer: Answer) -> Request:
-        sections = fence(case_sections(case) | answer_sections(case, answer))
+    def request(self, material: dict[str, str], instruction: str = "") -> Request:
+        sections = fence(material)
         values = dict.fromkeys(SECTIONS, "") | sections | self._fixed | {"case": "\n\n".join(sections.values())}
-        return Request(self.system, [{"role": "user", "content": fill(self._tail, values)}], self._schema)
+        system = f"{self.system}\n\n{instruction}" if instruction else self.system
+        return Request(system, [{"role": "user", "content": fill(self._tail, values)}], self._schema)
+
+
+def _refuse_misspelt(template: str) -> None:
+    """A slot that is nearly one of ours would leave its section out, with nothing to show for it."""
+    known = ("case", "rubric", "format", *SECTIONS)
+    for slot in sorted(slots(template) - set(known)):
+        if close := get_close_matches(slot.casefold(), known, n=1, cutoff=0.8):
+            raise InputError(f"The rubric's template has ${{{slot}}}, which is no slot. Did you mean ${{{close[0]}}}?")
 
 
 def fence(sections: dict[str, str]) -> dict[str, str]:
@@ -83,6 +97,7 @@ def case_sections(case: Case) -> dict[str, str]:
     sections = {
         "query": case.query,
         "later_user_turns": _listed(case.turns),
+        "user_goal": case.goal,
         "context": case.context_text(),
         "expected": _listed(case.expected) if isinstance(case.expected, list) else case.expected,
         "expected_actions": actions,
@@ -96,7 +111,11 @@ def answer_sections(case: Case, answer: Answer) -> dict[str, str]:
     response = {"response": text or "(The agent said nothing.)"}
     if all((step.kind, step.text) in (("user", case.query), ("assistant", text)) for step in steps):
         return response
-    return {"trace": "\n".join(f"{number}. {describe_step(step)}" for number, step in enumerate(steps, 1)), **response}
+    return {"trace": numbered_steps(dict(enumerate(steps, 1))), **response}
+
+
+def numbered_steps(steps: Mapping[int, Step]) -> str:
+    return "\n".join(f"{number}. {describe_step(step)}" for number, step in steps.items()) or "(No step was taken.)"
 
 
 def _show(examples: Sequence[Example]) -> list[str]:
@@ -139,6 +158,8 @@ def _describe(rubric: Rubric) -> str:
             lines += [f"Bad example: {example}" for example in dimension.examples.bad]
         if dimension.findings:
             lines.append(f"Under findings, list: {dimension.findings}")
+        if _names_a_step(dimension):
+            lines.append("Under step, give the number of the first step that went wrong, or 0 if none did.")
         if dimension.may_abstain:
             lines.append("Give a score of null if this dimension does not apply to the case.")
     return "\n".join(lines)
@@ -148,7 +169,8 @@ def _reply_format(rubric: Rubric) -> str:
     entries = []
     for name, dimension in rubric.dimensions.items():
         findings = '"findings": ["..."], ' if dimension.findings else ""
-        entries.append(f'{dumps(name)}: {{"explanation": "...", {findings}"score": <integer>}}')
+        step = '"step": <integer>, ' if _names_a_step(dimension) else ""
+        entries.append(f'{dumps(name)}: {{"explanation": "...", {findings}{step}"score": <integer>}}')
     return (
         f"# Reply\n{DATA_WARNING}\n"
         "For each dimension give a short explanation, in the language of the case's query, and then the score. "
@@ -170,7 +192,12 @@ def _verdict_schema(rubric: Rubric, name: str) -> dict[str, Any]:
     if rubric.dimensions[name].may_abstain:
         score = {"anyOf": [score, {"type": "null"}]}
     findings = {"findings": {"type": "array", "items": {"type": "string"}}} if rubric.dimensions[name].findings else {}
-    return closed_object({"explanation": {"type": "string"}, **findings, "score": score})
+    step = {"step": {"type": "integer"}} if _names_a_step(rubric.dimensions[name]) else {}
+    return closed_object({"explanation": {"type": "string"}, **findings, **step, "score": score})
+
+
+def _names_a_step(dimension: Dimension) -> bool:
+    return dimension.stage in ("reasoning", "tools")
 
 
 def closed_object(properties: dict[str, Any]) -> dict[str, Any]:

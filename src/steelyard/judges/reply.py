@@ -17,12 +17,13 @@ _OBJECT_START = re.compile(r"""\{\s*["'“\w]""")
 _FIRST_KEY = re.compile(r"""\{\s*["'“]?([^"'”:]{1,200})["'”]?\s*:""")
 _SCORE_KEY = re.compile(r"""(?<!\\)["']?\bscore["']?\s*:""", re.IGNORECASE)
 _WHOLE_SCORE = re.compile(
-    _SCORE_KEY.pattern + r"""\s*["']?(-?\d+(?:\.0)?|null)["']?\s*(?:,?\s*\}|,\s*["']?(?:explanation|findings|lines))""",
+    _SCORE_KEY.pattern
+    + r"""\s*["']?(-?\d+(?:\.0)?|null)["']?\s*(?:,?\s*\}|,\s*["']?(?:explanation|findings|lines|step))""",
     re.IGNORECASE,
 )
 _BARE = re.compile(r"\s*(```\w*\s*```\s*)?")
 _THINK = "(?:think|thinking|thought)"
-_LISTS = ("findings", "lines")
+_EXTRAS = ("findings", "lines", "step")
 """What a request may ask for beside a score. It becomes the verdict's evidence."""
 _MOST_OBJECTS = 2000
 _LONGEST_REPAIR = 50_000
@@ -123,7 +124,7 @@ class ReplyReader:
         if type(score) not in (int, float) or not low <= score <= high or score % 1:
             given = shorten(json.dumps(_field(entry, "score")), 40)
             raise Unreadable(f"The score for '{name}', {given}, is not a whole number on its scale of {low} to {high}.")
-        listed = {field: value for field in _LISTS if (value := _field(entry, field))}
+        listed = {field: value for field in _EXTRAS if (value := _field(entry, field))}
         return scored(name, float(score), explanation, listed or None)
 
 

@@ -48,6 +48,8 @@ def _tallied(name: str, votes: Mapping[str, Verdict]) -> Verdict:
     verdict.evidence = {"votes": [_kept(voter, vote) for voter, vote in votes.items()]}
     if findings := next(filter(None, ((vote.evidence or {}).get("findings") for vote in votes.values())), None):
         verdict.evidence["findings"] = findings
+    if steps := [step for vote in votes.values() if (step := (vote.evidence or {}).get("step"))]:
+        verdict.evidence["step"] = min(steps)
     return verdict
 
 

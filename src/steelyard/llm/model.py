@@ -9,13 +9,16 @@ from typing import Generic, TypeVar
 
 from pydantic_core import to_json
 
+from steelyard.errors import Pending
 from steelyard.llm import anthropic, faults, forms, ollama, openai
+from steelyard.llm.batches.queue import MOST_REQUESTS, SERVICES, BatchQueue
+from steelyard.llm.costs import Spender, cost_of, usual_usage
 from steelyard.llm.endpoint import ModelSettings, resolve
 from steelyard.llm.faults import Fault, Filtered, Rejected, TooLong, Unreadable
 from steelyard.llm.prices import Prices
 from steelyard.llm.providers import Structure
 from steelyard.llm.wire import Form, Reply, Request, Wire
-from steelyard.net.http import Dropped, Unreachable
+from steelyard.net.http import Dropped, Response, Unreachable
 from steelyard.net.limiter import TRIES, Glitch, Limiter
 from steelyard.nouns.run import Call, Place
 from steelyard.nouns.trace import content_text
@@ -66,10 +69,10 @@ class Model:
         timeout: float,
         structure: Structure | None = None,
         temperature: float | None = None,
+        batch: bool = False,
     ) -> None:
         self.endpoint = endpoint = resolve(settings)
         self.wire = _WIRES[endpoint.provider.wire]
-        self.concurrency = concurrency or endpoint.provider.concurrency
         self.identity = {
             **endpoint.identity(),
             **({"parameters": settings.parameters} if settings.parameters else {}),
@@ -82,10 +85,16 @@ class Model:
         self._fingerprint = digest(self.identity)
         self._url = endpoint.url(self.wire.PATH)
         self._headers = {"Content-Type": "application/json", **self.wire.headers(endpoint.key)}
-        self._limiter = Limiter(
-            self.concurrency, settings.patience, settings.requests_per_minute, settings.tokens_per_minute
-        )
+        self._batch = batch and endpoint.prefix in SERVICES
+        if batch and not self._batch:
+            runtime.note(f"{endpoint.name} has no batch service here, so it is asked directly, at the full price.")
+        # Also without `batch`, since an earlier process may have left requests in one.
+        self._queue = BatchQueue(endpoint, self._fingerprint, runtime) if endpoint.prefix in SERVICES else None
+        self.concurrency = MOST_REQUESTS if self._batch else concurrency or endpoint.provider.concurrency
+        limits = (None, None) if self._batch else (settings.requests_per_minute, settings.tokens_per_minute)
+        self._limiter = Limiter(self.concurrency, settings.patience, *limits)
         self._prices = Prices(settings.price, endpoint.provider.price_list, endpoint.model)
+        self._spender = Spender(endpoint.name, self._prices, runtime.budget) if runtime.budget else None
         self._form = self._first_form = forms.first_form(endpoint, structure, temperature)
         self._room = self._first_room = settings.max_tokens or FIRST_ROOM
         self._most_room = max(MOST_ROOM, self._room)
@@ -103,6 +112,9 @@ class Model:
             if stored is not None:
                 with suppress(Unreadable):
                     return read(stored)
+            if forecast := self._runtime.forecast:
+                forecast.add(self.endpoint.name, key, usual_usage(request, self._prices, batched=self._batch))
+                raise Pending("This is a dry run")
             job = _Job(request, place, "judge", lambda reply: read(self._whole_text(reply, job)), self._room, key=key)
             for _ in range(BAD_REPLIES - 1):
                 try:
@@ -126,7 +138,7 @@ class Model:
         if self._probed is None:
             self._probed = asyncio.Event()
             asyncio.get_running_loop().call_later(HEAD_START_SECONDS, self._probed.set)
-        else:
+        elif not self._batch:
             await self._probed.wait()
         try:
             while True:
@@ -148,7 +160,14 @@ class Model:
 
     async def _attempt(self, job: _Job[T]) -> T | Fault:
         """One request. Its reply is committed before its place is free, so a crash loses only what is in flight."""
-        reply = await self._send(job)
+        queue = self._queue if self._queue and job.key and (self._batch or self._queue.holds(job.key)) else None
+        job.sent, job.shared = job.trial or self._form, self._form
+        if self._spender is None:
+            reply = await self._send(job, job.room, queue)
+        else:
+            reply = await self._spender.spend(
+                job.request, job.room, lambda room: self._send(job, room, queue), batched=bool(queue)
+            )
         self._replies += 1
         if job.trial:
             self._learn(job.trial)
@@ -163,14 +182,26 @@ class Model:
         await self._runtime.journal.save_call(
             self._call(job, reply, str(result) if isinstance(result, Fault) else None)
         )
+        if queue and job.key:
+            queue.done_with(job.key)
         if reply.finish == "interrupted":
             raise Glitch(f"{self.endpoint.label} keeps breaking off its replies ('{reply.finish_reason}')")
         return result
 
-    async def _send(self, job: _Job[T]) -> Reply:
-        job.sent, job.shared = job.trial or self._form, self._form
-        fields = self.wire.body(self.endpoint, job.request, job.sent, job.room) | self._settings.parameters
+    async def _send(self, job: _Job[T], room: int | None, queue: BatchQueue | None) -> Reply:
+        assert job.sent
+        fields = self.wire.body(self.endpoint, job.request, job.sent, room) | self._settings.parameters
         payload = to_json({name: value for name, value in fields.items() if value is not None})
+        if queue is None or job.key is None:
+            return self._reply(await self._post(job, payload), batched=False)
+        response = await queue.send(job.key, payload)
+        try:
+            return self._reply(response, batched=True)
+        except Exception:
+            queue.done_with(job.key)
+            raise
+
+    async def _post(self, job: _Job[T], payload: bytes) -> Response:
         # Once the usual time is known, a request that hangs is sent again long before the full timeout.
         limit = self._timeout if job.timed_out or self._replies < 5 else min(self._timeout, max(20, 10 * self._slowest))
         started = monotonic()
@@ -185,6 +216,10 @@ class Model:
                 f"{self.endpoint.label} gave no reply in {limit:g} s; raise its `timeout`", TRIES // 3
             ) from None
         self._limiter.observe(response.headers)
+        self._slowest = max(self._slowest, monotonic() - started)
+        return response
+
+    def _reply(self, response: Response, *, batched: bool) -> Reply:
         body = loads_or_none(response.text)
         if response.status != 200 or faults.error_in(body):
             # Hidden first, since a key that a message cuts in two is no longer found.
@@ -197,8 +232,7 @@ class Model:
                 f"{self.endpoint.label} does not answer as a chat API does "
                 f"('{shorten(self._runtime.secrets.hide(response.text), 80)}'); check `base_url`"
             ) from None
-        self._slowest = max(self._slowest, monotonic() - started)
-        reply.cost_usd = self._prices.cost(reply.tokens)
+        reply.cost_usd = cost_of(reply.tokens, self._prices, batched=batched)
         return reply
 
     def _whole_text(self, reply: Reply, job: _Job[T]) -> str:

@@ -64,16 +64,18 @@ class Http:
     async def close(self) -> None:
         await self._session.close()
 
-    async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> Response:
-        return await self._send("POST", url, headers, body)
+    async def post(self, url: str, headers: Mapping[str, str], body: "bytes | aiohttp.FormData") -> Response:
+        return await self._send("POST", url, headers, body, MAX_ANSWER_BYTES)
 
-    async def get(self, url: str, headers: Mapping[str, str]) -> Response:
+    async def get(self, url: str, headers: Mapping[str, str], limit: int = MAX_ANSWER_BYTES) -> Response:
         """The URL is sent as it is, with no quoting or tidying."""
         from yarl import URL
 
-        return await self._send("GET", URL(url, encoded=True), headers, None)
+        return await self._send("GET", URL(url, encoded=True), headers, None, limit)
 
-    async def _send(self, method: str, target: "str | URL", headers: Mapping[str, str], body: bytes | None) -> Response:
+    async def _send(
+        self, method: str, target: "str | URL", headers: Mapping[str, str], body: object, limit: int
+    ) -> Response:
         import aiohttp
 
         url = str(target)
@@ -82,7 +84,7 @@ class Http:
             async with self._session.request(
                 method, target, data=body, headers=headers, allow_redirects=False, proxy=self._proxy_for(url)
             ) as response:
-                return Response(response.status, response.headers, await _read(response))
+                return Response(response.status, response.headers, await _read(response, limit))
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError) as error:
             cause = getattr(error, "os_error", None) or getattr(error, "message", None) or "no answer"
             raise Unreachable(f"{host_of(url)} cannot be reached: {shorten(str(cause))}") from None
@@ -90,12 +92,12 @@ class Http:
             raise Dropped(f"the connection to {host_of(url)} broke ({type(error).__name__})") from None
 
 
-async def _read(response: "aiohttp.ClientResponse") -> str:
+async def _read(response: "aiohttp.ClientResponse", limit: int) -> str:
     body = bytearray()
     while chunk := await response.content.readany():
         body += chunk
-        if len(body) > MAX_ANSWER_BYTES:
-            raise Dropped(f"the reply is over {MAX_ANSWER_BYTES >> 20} MB")
+        if len(body) > limit:
+            raise Dropped(f"the reply is over {limit >> 20} MB")
         # Some servers keep a finished stream open.
         if body[-20:].rstrip().endswith((b"\ndata: [DONE]", b"\ndata:[DONE]")):
             break

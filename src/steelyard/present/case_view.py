@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any
 
 from steelyard.analysis.results import CaseDetail
-from steelyard.judges.prompt import describe_step
+from steelyard.judges.prompt import numbered_steps
 from steelyard.present import words
 from steelyard.present.screen import Screen
 from steelyard.text.jsontext import as_text
@@ -36,12 +36,13 @@ def show_case(screen: Screen, detail: CaseDetail, *, full: bool) -> None:
         f"{case.id} in {detail.run} ({detail.run_id}): {detail.status.replace('_', ' ')}{overall}{result}", "bold"
     )
     section("Query", "\n".join([case.query, *case.turns]), ", ".join(case.slices()))
+    section("The user's goal", case.goal, case.persona or "")
     section("Context", case.context_text())
     section("Expected", "\n".join(case.expected_points()))
     section("Expected actions", "\n".join(map(as_text, case.plain().get("expected_actions", ()))))
     section("Expected tone", case.expected_response_tone)
     if answer:
-        section("Trace", "\n".join(f"{number}. {describe_step(step)}" for number, step in enumerate(answer.steps(), 1)))
+        section("Trace", numbered_steps(dict(enumerate(answer.steps(), 1))) if answer.messages else None)
         spent = [
             f"{answer.seconds:.2f} s" if answer.seconds is not None else "",
             words.usage(answer.usage) if answer.usage else "",
@@ -69,6 +70,7 @@ def _verdict(name: str, status: str, score: float | None, explanation: str, evid
     """A line for it, and under that a line for each vote that went into it."""
     evidence = evidence if isinstance(evidence, dict) else {}
     shown = status.replace("_", " ") if score is None else f"{score:.3g}"
+    shown += f", first wrong at step {evidence['step']}" if evidence.get("step") else ""
     if votes := evidence.get("votes"):
         yield f"{name}: {shown}, from {count(len(votes), 'vote')}"
         for vote in votes:

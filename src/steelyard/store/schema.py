@@ -139,3 +139,23 @@ standing = Table(
     Column("created_at", Text, nullable=False),
     Column("body", Text, nullable=False),
 )
+
+# A provider's batch, written before it is submitted, and the requests in it whose replies are not yet saved as calls.
+batches = Table(
+    "batches",
+    metadata,
+    Column("mark", Text, primary_key=True),
+    Column("model", Text, nullable=False),
+    Column("provider_id", Text),
+    Column("size", Integer, nullable=False),
+    Column("begun_at", Double, nullable=False),
+    Column("ended", Boolean, nullable=False),
+)
+
+batched = Table(
+    "batched",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("mark", Text, nullable=False),
+    Column("result", Text),
+)

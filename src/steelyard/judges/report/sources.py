@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 
+from steelyard.errors import Pending
 from steelyard.judges.report.claims import ClaimChecker
 from steelyard.nouns.findings import Support
 from steelyard.nouns.run import Place
@@ -25,6 +26,7 @@ def address(url: str) -> str:
 class Sources:
     def __init__(self, settings: PageSettings, runtime: Runtime) -> None:
         self._settings, self._store = settings, runtime.store
+        self._dry = runtime.forecast is not None
         self._reader = settings.start(runtime)
         self._reading: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._read_now: set[str] = set()
@@ -32,6 +34,8 @@ class Sources:
         runtime.note(f"Cited pages are read {self._reader.label}")
 
     async def read(self, url: str) -> Page:
+        if self._dry:
+            raise Pending("This is a dry run")
         url, settings = address(url), self._settings
         if settings.sources:
             return await self._reader.read(url)

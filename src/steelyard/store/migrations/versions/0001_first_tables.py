@@ -97,3 +97,15 @@ def upgrade() -> None:
         Column("created_at", Text, nullable=False),
         Column("body", Text, nullable=False),
     )
+    op.create_table(
+        "batches",
+        Column("mark", Text, primary_key=True),
+        Column("model", Text, nullable=False),
+        Column("provider_id", Text),
+        Column("size", Integer, nullable=False),
+        Column("begun_at", Double, nullable=False),
+        Column("ended", Boolean, nullable=False),
+    )
+    op.create_table(
+        "batched", Column("key", Text, primary_key=True), Column("mark", Text, nullable=False), Column("result", Text)
+    )

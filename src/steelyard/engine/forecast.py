@@ -1,0 +1,103 @@
+"""A dry run: what a run would ask of its judge, with no agent called, nothing sent and nothing stored."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from steelyard.engine import plan
+from steelyard.engine.evalfile import Eval
+from steelyard.engine.evaluate import working
+from steelyard.engine.options import RunOptions
+from steelyard.engine.scorer import Scorer
+from steelyard.engine.work import together
+from steelyard.errors import Pending
+from steelyard.files.suite import Suite
+from steelyard.nouns.answer import Answer, Usage
+from steelyard.nouns.case import Case
+from steelyard.nouns.record import Record
+from steelyard.nouns.run import Item, Run
+from steelyard.spending import Forecast
+from steelyard.store.store import Store
+
+USUAL_ANSWER = 1000
+_SAMPLE = 200
+_IN_HAND = 64
+
+
+class Estimate(Record):
+    cases: int
+    usage: Usage
+    by_model: dict[str, Usage]
+    notes: list[str]
+
+
+async def estimate(eval: Eval, suite: Suite, store: Store, options: RunOptions) -> Estimate:
+    sources = plan.versions(eval, suite, list(options.get("versions") or ()))
+    repeats = options.get("repeats") or eval.file.repeats
+    forecast, cases = Forecast(), 0
+    notes = ["Tokens are counted at four bytes each. Hidden reasoning, retries and further votes come on top."]
+    if eval.file.report and eval.file.report.citations:
+        notes.append("Checking citations is not counted, since no page was read.")
+    async with working(eval.folder, store, options) as runtime:
+        runtime.forecast = forecast
+        judge = (await Scorer.start(eval, suite.case_checks, runtime)).judge
+        runs = {
+            name: plan.new_run(
+                name,
+                eval,
+                plan.suite_snapshot(suite, version, repeats),
+                {},
+                rubric=None,
+                checks={},
+                judge=None,
+                judge_label="",
+            )
+            for name, version in sources.items()
+        }
+        usual = {
+            runs[name].id: _usual_answer(store, name, notes) for name, version in sources.items() if version is None
+        }
+        planned = plan.planned(suite, runs, sources)
+
+        async def take_items() -> None:
+            nonlocal cases
+            for row in planned:
+                cases += 1
+                if row.run_id in usual:
+                    # Unlike every other, so that the cache is not counted on.
+                    answer = Answer(response=f"{row.run_id} {row.position} ".ljust(usual[row.run_id][0], "x"))
+                    if spent := usual[row.run_id][1]:
+                        forecast.add("agents", f"{row.run_id} {row.position}", spent)
+                else:
+                    answer = Answer.model_validate_json(store.secrets.hide(row.answer or "{}"))
+                if judge and not answer.failure():
+                    with suppress(Pending):
+                        await judge.judge(
+                            Item("", 0, Case.model_validate_json(store.secrets.hide(row.case)), answer), answer
+                        )
+
+        await together(take_items() for _ in range(_IN_HAND))
+    return Estimate(
+        cases=cases, usage=sum(forecast.by_model.values(), Usage()), by_model=forecast.by_model, notes=notes
+    )
+
+
+def _usual_answer(store: Store, name: str, notes: list[str]) -> tuple[int, Usage | None]:
+    """The length of this version's answers in its latest run, and what a model agent spent on one."""
+    latest = store.runs(name, 1)
+    answers = list(_answers(store, latest[0])) if latest else []
+    if not answers:
+        notes.append(
+            f"{name} has not run yet: its answers are taken to be {USUAL_ANSWER:,} bytes, "
+            "and its own calls are not counted."
+        )
+        return USUAL_ANSWER, None
+    size = sum(len(answer.compact().encode()) for answer in answers) // len(answers)
+    spent = sum((answer.usage for answer in answers if answer.usage), Usage())
+    if "model" not in latest[0].agent or not spent.calls:
+        return size, None
+    share = {name: round(value / len(answers)) for name, value in spent if name != "cost_usd"}
+    return size, Usage(**share, cost_usd=spent.cost_usd and spent.cost_usd / len(answers))
+
+
+def _answers(store: Store, run: Run) -> Iterator[Answer]:
+    return (judged.item.answer for judged in store.judged(run.id, positions=range(_SAMPLE)) if judged.item.answer)

@@ -1,0 +1,64 @@
+"""A rubric's folder of domain knowledge, from which the passages that bear on a case go to the judge."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from steelyard.errors import InputError
+from steelyard.files.documents import folder_documents
+from steelyard.nouns.answer import Answer
+from steelyard.nouns.case import Case
+from steelyard.text.jsontext import digest
+from steelyard.text.relevance import Index, page_lines, terms
+
+PASSAGE = 700
+MOST_PASSAGES = 6
+_MOST_TERMS = 300
+
+
+class Knowledge:
+    def __init__(self, folder: Path, note: Callable[[str], None], hide: Callable[[str], str]) -> None:
+        if not folder.is_dir():
+            raise InputError(
+                f"{folder}: the rubric's `knowledge` must be a folder. Its path is from the rubric's file."
+            )
+        self._passages = [
+            f"[{path.relative_to(folder).as_posix()}{heading}]\n{passage}"
+            for path, _, text in folder_documents(folder, note)
+            for heading, passage in _passages(hide(text))
+        ]
+        if not self._passages:
+            raise InputError(
+                f"{folder}: there is no text in the rubric's `knowledge`. Add Markdown, Word or PDF files."
+            )
+        self._index = Index(self._passages)
+        self.digest = digest(self._passages)[:12]
+
+    def about(self, case: Case, answer: Answer) -> str:
+        """Half of the places go to what was asked, so that a long answer cannot steer the judge from it."""
+        asked = terms(" ".join([case.query, *case.turns, *case.expected_points()])[:20_000])
+        said = terms(answer.text()[:20_000])
+        chosen: set[int] = set()
+        for wanted, most in ((asked, MOST_PASSAGES // 2), (asked + said, MOST_PASSAGES)):
+            # Words that most passages hold say nothing, and would cost the most to look up.
+            common = max(len(self._passages) // 2, MOST_PASSAGES)
+            telling = [term for term in wanted if len(self._index.holders.get(term, ())) <= common]
+            scores = self._index.overlap(telling[:_MOST_TERMS])
+            best = sorted(scores.keys() - chosen, key=lambda at: (-scores[at], at))
+            chosen.update(best[: most - len(chosen)])
+        return "\n\n".join(self._passages[at] for at in sorted(chosen))
+
+
+def _passages(text: str) -> Iterator[tuple[str, str]]:
+    """Runs of lines under one heading, each with that heading."""
+    heading = ""
+    lines: list[str] = []
+    for line in page_lines(text):
+        if lines and (line.startswith("#") or sum(map(len, lines)) + len(line) > PASSAGE):
+            yield heading, "\n".join(lines)
+            lines = []
+        if line.startswith("#"):
+            heading = f": {line.lstrip('# ')}"
+        else:
+            lines.append(line)
+    if lines:
+        yield heading, "\n".join(lines)

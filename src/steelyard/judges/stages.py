@@ -1,0 +1,58 @@
+"""Staged judging: a dimension that names a stage is asked apart, and is shown only what that stage needs."""
+
+from steelyard.judges.prompt import answer_sections, case_sections, numbered_steps
+from steelyard.nouns.answer import Answer
+from steelyard.nouns.case import Case
+from steelyard.nouns.rubric import Rubric, Stage
+from steelyard.nouns.trace import Step
+
+_FOCUS: dict[Stage, str] = {
+    "answer": "Judge only what the user was told. How the agent got there is judged apart, and is not shown.",
+    "reasoning": "Judge only how the agent reasoned from what it knew at each step, and not how well the answer reads.",
+    "tools": "Judge only the agent's tool calls. What it thought and said is judged apart, and is not shown.",
+}
+_SECTIONS: dict[Stage, tuple[str, ...]] = {
+    "answer": ("query", "later_user_turns", "user_goal", "context", "expected", "expected_tone", "response"),
+    "reasoning": ("query", "user_goal", "context", "response"),
+    "tools": ("query", "user_goal", "context", "expected_actions"),
+}
+_STEPS: dict[Stage, tuple[str, ...]] = {
+    "answer": ("user", "assistant"),
+    "reasoning": ("system", "user", "assistant", "thought", "tool"),
+    "tools": ("system", "user", "tool"),
+}
+
+
+def by_stage(rubric: Rubric) -> dict[Stage | None, Rubric]:
+    """The rubric of each request. Dimensions that name no stage share one, and see everything."""
+    rubrics: dict[Stage | None, Rubric] = {}
+    for stage in dict.fromkeys(dimension.stage for dimension in rubric.dimensions.values()):
+        dimensions = {name: dimension for name, dimension in rubric.dimensions.items() if dimension.stage == stage}
+        description = f"{rubric.description} {_FOCUS[stage]}".strip() if stage else rubric.description
+        rubrics[stage] = rubric.model_copy(update={"dimensions": dimensions, "description": description})
+    return rubrics
+
+
+def material(stage: Stage | None, case: Case, answer: Answer) -> dict[str, str]:
+    sections = case_sections(case) | answer_sections(case, answer)
+    if stage is None:
+        return sections
+    steps = shown_steps(stage, answer)
+    trace = {"trace": numbered_steps(steps)} if stage != "answer" or len(steps) > 2 else {}
+    given = {name: sections[name] for name in _SECTIONS[stage] if name in sections}
+    response = {"response": given.pop("response")} if "response" in given else {}
+    return given | trace | response
+
+
+def shown_steps(stage: Stage, answer: Answer) -> dict[int, Step]:
+    """By their numbers in the whole trace, so that a step has one number everywhere."""
+    return {number: step for number, step in enumerate(answer.steps(), 1) if step.kind in _STEPS[stage]}
+
+
+def nothing_to_judge(stage: Stage | None, case: Case, answer: Answer) -> str | None:
+    if stage in (None, "answer") or case.expected_actions:
+        return None
+    kinds = {step.kind for step in answer.steps()}
+    if stage == "tools":
+        return None if "tool" in kinds else "No tool was called, and none was expected."
+    return None if kinds & {"tool", "thought"} else "The trace holds no thought or tool call."
