@@ -14,7 +14,7 @@ from steelyard.llm.model import Model
 from steelyard.llm.wire import Reply, Request
 from steelyard.nouns.answer import Answer, Usage
 from steelyard.nouns.record import FunctionRef, Text
-from steelyard.nouns.trace import Message
+from steelyard.nouns.trace import CUT, Message
 from steelyard.processes.functions import Functions
 from steelyard.processes.process import Crash
 from steelyard.runtime import Runtime
@@ -60,6 +60,8 @@ class ModelAgent(Agent):
                 read, written = (reply.tokens.input, reply.tokens.output) if reply.tokens else (0, 0)
                 usage += Usage(calls=1, input_tokens=read, output_tokens=written, cost_usd=reply.cost_usd)
                 trace.append(_message(reply))
+                if reply.finish == "cut" and not reply.tool_calls and not trace[-1]["content"]:
+                    raise AgentFailed("The token limit cut the reply off before any answer. Raise `max_tokens`.")
                 if not reply.tool_calls:
                     return Answer(response=trace[-1]["content"], messages=trace, usage=usage)
                 for call in reply.tool_calls:
@@ -115,4 +117,5 @@ def _message(reply: Reply) -> Message:
         message
         | ({"reasoning_content": thought} if thought else {})
         | ({"tool_calls": reply.tool_calls} if reply.tool_calls else {})
+        | ({"finish_reason": CUT} if reply.finish == "cut" else {})
     )

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field
 
 from steelyard.agents.agent import AgentSettings
 from steelyard.agents.kinds import RecordedSettings, agent_settings
+from steelyard.agents.user import UserSettings
 from steelyard.engine.options import JudgeOptions
 from steelyard.errors import InputError
 from steelyard.files.columns import Columns
@@ -39,6 +40,7 @@ class EvalFile(Record):
     suite: Any = None
     columns: dict[Text, Text] = Field(default_factory=dict)
     agents: dict[Text, Any] | None = None
+    user: UserSettings | None = None
     repeats: int = Field(1, ge=1, le=1000)
     rubric: Any = None
     checks: Checks = Field(default_factory=dict)

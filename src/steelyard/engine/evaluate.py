@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
+from steelyard.agents.user import SimulatedUser
 from steelyard.engine import plan
 from steelyard.engine.evalfile import Eval, EvalFile
 from steelyard.engine.options import JudgeOptions, Progress, RunOptions
@@ -41,12 +42,14 @@ async def run(eval: Eval, suite: Suite, store: Store, options: RunOptions) -> li
     async with working(eval.folder, store, options) as runtime:
         if repeats > 1 and None not in sources.values():
             runtime.note("Recorded answers cannot be repeated, so each counts once.")
-        answerers = {name: await _answerer(name, eval, runtime) for name, version in sources.items() if version is None}
+        live = [name for name, version in sources.items() if version is None]
+        user = _user(eval, suite, runtime) if live else None
+        answerers = {name: await _answerer(name, eval, user, runtime) for name in live}
         scorer = await Scorer.start(eval, suite.case_checks, runtime)
         runs, fresh = {}, {}
         for name, version in sources.items():
             answerer = answerers.get(name)
-            agent = {**answerer.settings.snapshot(), "code": answerer.agent.code} if answerer else {"recorded": version}
+            agent = answerer.snapshot() if answerer else {"recorded": version}
             new = plan.new_run(
                 name, eval, suite=plan.suite_snapshot(suite, version, repeats), agent=agent, **scorer.snapshot()
             )
@@ -124,9 +127,27 @@ async def working(folder: Path, store: Store, options: JudgeOptions) -> AsyncIte
             yield runtime
 
 
-async def _answerer(name: str, eval: Eval, runtime: Runtime) -> Answerer:
+def _user(eval: Eval, suite: Suite, runtime: Runtime) -> SimulatedUser | None:
+    settings, has_goals = eval.file.user, "goal" in suite.columns.used.values()
+    if settings is None:
+        if has_goals:
+            runtime.note("Cases have a `goal`, but the eval file has no `user` to pursue it, so none is simulated.")
+        return None
+    # Cases that were made in Python have no columns to go by.
+    if not (has_goals or settings.query_is_goal or any('"goal":' in entry.case for entry in suite.entries())):
+        raise InputError(
+            f"{eval.place}, user: no case in {suite.name} has a `goal` for the simulated user. "
+            "Add one, or set `query_is_goal: true` under `user`."
+        )
     try:
-        return Answerer(await eval.agents[name].start(runtime), eval.agents[name])
+        return SimulatedUser(settings, runtime)
+    except InputError as error:
+        raise InputError(f"{eval.place}, user: {error}") from None
+
+
+async def _answerer(name: str, eval: Eval, user: SimulatedUser | None, runtime: Runtime) -> Answerer:
+    try:
+        return Answerer(await eval.agents[name].start(runtime), eval.agents[name], user)
     except InputError as error:
         raise InputError(runtime.secrets.hide(f"{eval.place}, agent '{name}': {error}")) from None
 

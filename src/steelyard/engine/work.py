@@ -6,6 +6,7 @@ from typing import Any
 
 from steelyard.agents import conversation
 from steelyard.agents.agent import Agent, AgentSettings
+from steelyard.agents.user import SimulatedUser
 from steelyard.engine.scorer import Scorer
 from steelyard.errors import Pending
 from steelyard.nouns.answer import Answer
@@ -18,12 +19,17 @@ _FEWEST_IN_HAND = 32
 class Answerer:
     """An agent with its seats: as many as the cases that it takes at once."""
 
-    def __init__(self, agent: Agent, settings: AgentSettings) -> None:
-        self.agent, self.settings = agent, settings
+    def __init__(self, agent: Agent, settings: AgentSettings, user: SimulatedUser | None = None) -> None:
+        self.agent, self.settings, self.user = agent, settings, user
         # The seat that was freed last is taken first, so no more workers start than are needed.
         self.seats: asyncio.LifoQueue[int] = asyncio.LifoQueue()
         for seat in reversed(range(settings.concurrency)):
             self.seats.put_nowait(seat)
+
+    def snapshot(self) -> dict[str, Any]:
+        """All that shapes its answers."""
+        user = {"user": self.user.snapshot()} if self.user else {}
+        return {**self.settings.snapshot(), "code": self.agent.code, **user}
 
 
 async def work(
@@ -40,10 +46,11 @@ async def work(
         try:
             if halted:
                 raise Pending(reason or "", halt=True)
-            # Saved before the seat is free, so that a crash repeats only the cases that held one.
-            return await journal.save_answer(
-                item, await conversation.answer(answerer.agent, item, seat, answerer.settings.timeout)
+            given = await conversation.answer(
+                answerer.agent, item, seat, answerer.settings.timeout, answerer.user, journal.save_answer
             )
+            # Saved before the seat is free, so that a crash repeats only the cases that held one.
+            return await journal.save_answer(item, given)
         finally:
             answerer.seats.put_nowait(seat)
 
@@ -51,7 +58,8 @@ async def work(
         nonlocal reason, halted
         while not halted and (item := next(items, None)):
             try:
-                journal.save_verdicts(item, *await scorer.score(item, item.answer or await answer(item)))
+                given = item.answer if item.answer and not item.answer.unfinished else await answer(item)
+                journal.save_verdicts(item, *await scorer.score(item, given))
                 on_done()
             except Pending as pending:
                 if not halted:

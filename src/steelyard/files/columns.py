@@ -8,7 +8,7 @@ from steelyard.errors import InputError
 from steelyard.nouns.case import Case
 from steelyard.text.phrases import choices
 
-ANSWER_FIELDS = ("response", "messages", "seconds", "usage", "agent_error", "human", "judges")
+ANSWER_FIELDS = ("response", "messages", "seconds", "usage", "agent_error", "conversation_end", "human", "judges")
 FIELDS = (*Case.model_fields, *ANSWER_FIELDS, "version")
 
 # Where a row has two names for one field, the earlier one is used and the other is kept as metadata.
@@ -17,6 +17,8 @@ _USUAL = {
     "group": "分组",
     "query": "question input prompt user_input 问题 提问 输入 topic",
     "context": "contexts retrieved_contexts retrieval_context 上下文 背景",
+    "goal": "user_goal 用户目标",
+    "persona": "user_persona 用户画像 人设",
     "tags": "tag 标签",
     "category": "类别 分类",
     "scenario": "场景",

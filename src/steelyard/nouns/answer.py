@@ -1,14 +1,16 @@
 """An answer: what an agent gave for a case, or how it failed."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from steelyard.nouns import trace
+from steelyard.nouns.messages import normalised
 from steelyard.nouns.record import Record, Text, to_text
 from steelyard.text.jsontext import as_text
 
 MAX_ANSWER_BYTES = 32 * 2**20
+ConversationEnd = Literal["goal_met", "gave_up", "turn_limit", "interrupted"]
 
 
 class Usage(Record):
@@ -41,13 +43,20 @@ def _usage(usage: Any) -> Any:
 
 class Answer(Record):
     response: Annotated[str, BeforeValidator(lambda value: as_text(to_text(value)))] = ""
-    messages: Annotated[list[trace.Message], AfterValidator(trace.check_shape)] = Field(default_factory=list)
+    messages: Annotated[list[trace.Message], AfterValidator(normalised)] = Field(default_factory=list)
     seconds: float | None = None
     usage: Annotated[Usage | None, BeforeValidator(_usage)] = None
     agent_error: Text | None = None
+    conversation_end: ConversationEnd | None = None
+    """Why a simulated user stopped, or that a conversation of any kind has not come to its end."""
     # Labels and recorded scores are about one answer, so they never pass to another answer to the case.
     human: Any = None
     judges: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+    @property
+    def unfinished(self) -> bool:
+        """The turns so far of a pending case. They are there to be read, never to be scored."""
+        return self.conversation_end == "interrupted"
 
     def steps(self) -> list[trace.Step]:
         return trace.steps(self.messages)

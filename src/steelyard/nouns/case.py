@@ -9,7 +9,8 @@ from steelyard.nouns.check import Checks
 from steelyard.nouns.record import Record, Text, Texts, to_list, to_text
 from steelyard.text.jsontext import as_text, digest, loads_or_none
 
-_IDENTITY = {"query", "context", "turns", "expected", "expected_actions", "expected_response_tone", "checks"}
+_ASKED = {"query", "context", "turns", "goal", "persona"}
+_IDENTITY = {*_ASKED, "expected", "expected_actions", "expected_response_tone", "checks"}
 
 
 class Action(Record):
@@ -37,6 +38,10 @@ def _expected(expected: Any) -> Any:
     return None if expected is None else as_text(to_text(expected))
 
 
+def _prose(value: Any) -> str | None:
+    return as_text(to_text(value)).strip() or None
+
+
 def _tags(tags: Any) -> Any:
     if isinstance(tags, str):
         return [tag.strip() for tag in re.split(r"[,;|\n，；、]", tags) if tag.strip()]
@@ -49,6 +54,9 @@ class Case(Record):
     query: Text
     context: Annotated[Any, BeforeValidator(to_text)] = None
     turns: Texts = Field(default_factory=list)
+    goal: Annotated[str | None, BeforeValidator(_prose)] = None
+    """What a simulated user is after. Like `persona`, it is hidden from the agent."""
+    persona: Annotated[str | None, BeforeValidator(_prose)] = None
     tags: Annotated[list[Text], BeforeValidator(_tags)] = Field(default_factory=list)
     category: Text | None = None
     scenario: Text | None = None

@@ -6,13 +6,15 @@ from typing import Any, Literal
 from steelyard.text.jsontext import as_text, loads_or_none
 
 Message = dict[str, Any]
+CUT = "length"
+"""The `finish_reason` of a message that its token limit cut off."""
 
 
 @dataclass
 class Step:
-    """Something said or thought, or a tool call together with its result."""
+    """Something said or thought, a tool call together with its result, or a note on the step before."""
 
-    kind: Literal["system", "user", "assistant", "thought", "tool"]
+    kind: Literal["system", "user", "assistant", "thought", "tool", "note"]
     text: str = ""
     tool: str = ""
     arguments: Any = None
@@ -23,7 +25,13 @@ def content_text(content: Any) -> str:
     """The text of a message, whose content is a string or a list of parts."""
     if not isinstance(content, list) or not all(isinstance(part, dict) and "type" in part for part in content):
         return as_text(content)
-    return "\n".join(as_text(part.get("text", part.get("refusal", f"[{part['type']}]"))) for part in content)
+    return "\n".join(map(_part_text, content))
+
+
+def _part_text(part: dict[str, Any]) -> str:
+    # A tool's result may be a list of records that have a `type` of their own.
+    is_media = as_text(part["type"]).removeprefix("input_").startswith(("image", "audio", "file", "document"))
+    return as_text(part.get("text", part.get("refusal", f"[{part['type']}]" if is_media else part)))
 
 
 def steps(messages: list[Message]) -> list[Step]:
@@ -49,6 +57,8 @@ def steps(messages: list[Message]) -> list[Step]:
             function = call.get("function", call)
             found.append(Step("tool", tool=as_text(function.get("name")), arguments=_arguments(function)))
             unanswered.append((call.get("id"), found[-1]))
+        if message.get("finish_reason") == CUT:
+            found.append(Step("note", "The reply was cut off here by the model's token limit."))
     return found
 
 
@@ -56,18 +66,3 @@ def _arguments(function: dict[str, Any]) -> Any:
     arguments = function.get("arguments") or {}
     parsed = loads_or_none(arguments) if isinstance(arguments, str) else None
     return arguments if parsed is None else parsed
-
-
-def check_shape(messages: list[Message]) -> list[Message]:
-    """Refuse what `steps` could not read."""
-    for number, message in enumerate(messages, 1):
-        if message.get("role") not in ("system", "developer", "user", "assistant", "tool", "function"):
-            raise ValueError(f"message {number} needs a 'role': system, user, assistant or tool")
-        calls = message.get("tool_calls") or []
-        if not isinstance(calls, list) or not all(
-            isinstance(call, dict) and isinstance(call.get("function", call), dict) for call in calls
-        ):
-            raise ValueError(
-                f"the tool_calls of message {number} must be a list of {{id, function: {{name, arguments}}}}"
-            )
-    return messages

@@ -1,0 +1,105 @@
+"""Messages in any of the usual forms, as OpenAI chat messages. One that has that form already is left as it is."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from steelyard.nouns.trace import CUT, Message, content_text
+from steelyard.text.jsontext import as_text
+
+_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+# Anthropic's blocks, OpenTelemetry's parts and the items of OpenAI's Responses API, by their `type`.
+_THOUGHTS = ("thinking", "redacted_thinking", "reasoning")
+_CALLS = ("tool_use", "tool_call", "function_call")
+_RESULTS = ("tool_result", "tool_call_response", "_call_output")
+_ACTS = (*_THOUGHTS, *_CALLS, *_RESULTS)
+# Within a message, steps are read in this order.
+_ORDER = ("reasoning_content", "content", "tool_calls")
+
+
+def normalised(messages: list[Message]) -> list[Message]:
+    """Raises ValueError for what `steps` could not read."""
+    return [plain for number, message in enumerate(messages, 1) for plain in _plain(message, number)]
+
+
+def call_message(call_id: Any, name: Any, arguments: Any) -> Message:
+    function = {"name": as_text(name), "arguments": as_text(arguments) or "{}"}
+    return {"role": "assistant", "tool_calls": [{"id": call_id, "type": "function", "function": function}]}
+
+
+def result_message(call_id: Any, content: Any, *, failed: bool) -> Message:
+    flag = {"is_error": True} if failed else {}
+    return {"role": "tool", "tool_call_id": call_id, "content": content_text(content), **flag}
+
+
+def first_of(fields: dict[str, Any], *names: str) -> Any:
+    """The value of a field that goes by several names."""
+    return next((fields[name] for name in names if fields.get(name) is not None), None)
+
+
+def _plain(message: Message, number: int) -> list[Message]:
+    role, content = message.get("role"), message.get("content")
+    if role is None and _type(message).endswith(_ACTS):
+        return _joined(_pieces("assistant", [message]))
+    if role not in _ROLES:
+        raise ValueError(f"message {number} needs a 'role': system, user, assistant or tool")
+    if isinstance(old_call := message.get("function_call"), dict) and not message.get("tool_calls"):
+        message = {name: value for name, value in message.items() if name != "function_call"}
+        message["tool_calls"] = [{"type": "function", "function": old_call}]
+    calls = message.get("tool_calls") or []
+    if not isinstance(calls, list) or not all(
+        isinstance(call, dict) and isinstance(call.get("function", call), dict) for call in calls
+    ):
+        raise ValueError(f"the tool_calls of message {number} must be a list of {{id, function: {{name, arguments}}}}")
+    cut = {"finish_reason": CUT} if first_of(message, "stop_reason", "finish_reason") in (CUT, "max_tokens") else {}
+    if content is None and isinstance(message.get("parts"), list):
+        parts = message["parts"]
+    elif role != "tool" and isinstance(content, list) and any(_type(part).endswith(_ACTS) for part in content):
+        parts = content
+    else:
+        return [message | cut if cut else message]
+    pieces = list(_pieces(role, parts))
+    # Some frameworks list their calls both among the parts and beside them.
+    if calls and not any("tool_calls" in piece for piece in pieces):
+        pieces.append({"role": "assistant", "tool_calls": list(calls)})
+    *earlier, last = _joined(iter(pieces)) or [{"role": role, "content": ""}]
+    return [*earlier, last | cut]
+
+
+def _type(part: Any) -> str:
+    return as_text(part.get("type")) if isinstance(part, dict) else "text"
+
+
+def _pieces(role: str, parts: list[Any]) -> Iterator[Message]:
+    """A message for each part."""
+    for part in parts:
+        kind = _type(part)
+        if not isinstance(part, dict):
+            yield {"role": role, "content": as_text(part)}
+        elif kind.endswith(_RESULTS):
+            content = first_of(part, "content", "response", "result", "output")
+            failed = bool(part.get("is_error")) or _type(content).endswith("_error")
+            yield result_message(first_of(part, "tool_use_id", "call_id", "id"), content, failed=failed)
+        elif kind.endswith(_CALLS):
+            yield call_message(first_of(part, "call_id", "id"), part.get("name"), first_of(part, "input", "arguments"))
+        elif kind in _THOUGHTS:
+            if thought := content_text(part.get("thinking") or part.get("content") or part.get("summary")):
+                yield {"role": "assistant", "reasoning_content": thought}
+        else:
+            text = first_of(part, "text", "refusal", *(["content"] if kind in ("text", "") else []))
+            yield {"role": role, "content": f"[{kind}]" if text is None else as_text(text)}
+
+
+def _joined(pieces: Iterator[Message]) -> list[Message]:
+    """As few messages as keep the pieces in their order."""
+    joined: list[Message] = []
+    for piece in pieces:
+        field = next(name for name in _ORDER if name in piece)
+        last: Message = joined[-1] if joined else {"role": None}
+        is_late = any(name in last for name in _ORDER[_ORDER.index(field) + 1 :])
+        if is_late or last["role"] != piece["role"] or "tool_call_id" in last or "tool_call_id" in piece:
+            joined.append(piece)
+        elif field in last:
+            last[field] += piece[field] if field == "tool_calls" else f"\n{piece[field]}"
+        else:
+            last[field] = piece[field]
+    return joined
