@@ -1,12 +1,13 @@
 """Whether an agent's successful tool calls are those that a case expects."""
 
+from collections.abc import Iterator
 from typing import Any
 
-from steelyard.nouns.answer import Answer
+from steelyard.judges.calls import Call, Misstep, comparable, shown, tool_calls
 from steelyard.nouns.case import Action, Case
 from steelyard.nouns.check import Actions
 from steelyard.nouns.trace import Step
-from steelyard.text.jsontext import as_text
+from steelyard.text.jsontext import dumps
 from steelyard.text.phrases import shorten
 
 
@@ -17,38 +18,92 @@ def expected_calls(rule: Actions, case: Case) -> list[Action] | None:
         return None
     in_prose = [isinstance(action, str) for action in given]
     # A call that does what the prose asks for cannot be told from one too many.
-    if any(in_prose) and (all(in_prose) or rule.order in ("exact", "any")):
+    if any(in_prose) and (all(in_prose) or not rule.allows_others):
         return None
-    return [
-        action for action in given if isinstance(action, Action) and (rule.tools is None or action.name in rule.tools)
-    ]
+    return [action for action in given if isinstance(action, Action) and rule.covers(action.name)]
 
 
-def action_problem(rule: Actions, expected: list[Action], answer: Answer) -> str | None:
-    made = [call for call in answer.tool_calls() if not call.failed and (rule.tools is None or call.tool in rule.tools)]
-    left = list(made)
-    missing = []
-    # Those with arguments choose first, since one without will take any call of its tool.
-    for action in sorted(expected, key=lambda action: action.arguments is None):
-        if match := next((call for call in left if _matches(action, call)), None):
-            left.remove(match)
-        else:
-            missing.append(action)
-    extra = left if rule.order in ("exact", "any") else []
-    if missing or extra:
-        parts = [f"Not called: {_show(action.name, action.arguments)}." for action in missing[:3]]
-        return " ".join(parts + [f"Not expected: {_show(call.tool, call.arguments)}." for call in extra[:3]])
-    rest = iter(made)
-    if rule.order in ("exact", "in_order") and not all(
-        any(_matches(action, call) for call in rest) for action in expected
-    ):
-        return f"Called in the order {shorten(', '.join(call.tool for call in made))}, which is not that expected."
-    return None
+def action_missteps(rule: Actions, expected: list[Action], steps: list[Step]) -> Iterator[Misstep]:
+    tried = [call for call in tool_calls(steps) if rule.covers(call.tool)]
+    made = [call for call in tried if not call.failed]
+    fits = [[at for at, action in enumerate(expected) if _matches(rule, action, call)] for call in made]
+    done_by = _pairs(fits)
+    spare = [call for at, call in enumerate(made) if at not in done_by.values()]
+    for action in (action for at, action in enumerate(expected) if at not in done_by):
+        nearest = _nearest(rule, action, spare) or _nearest(rule, action, [call for call in tried if call.failed])
+        spare = [call for call in spare if call is not nearest]
+        yield _missing(rule, action, nearest, steps)
+    if not rule.allows_others:
+        yield from (Misstep(call.number, f"{call} was not expected.") for call in spare)
+    if rule.order in ("exact", "in_order") and (early := _too_early(rule, fits, done_by, len(expected))):
+        call, action = made[early[0]], expected[early[1]]
+        yield Misstep(call.number, f"{call} came too early: {shown(action.name, action.arguments)} goes before it.")
 
 
-def _matches(action: Action, call: Step) -> bool:
-    return action.name == call.tool and action.arguments in (None, call.arguments)
+def _pairs(fits: list[list[int]]) -> dict[int, int]:
+    """The call that does each action, for as many as can be. One call may fit several, so choices are taken back."""
+    done_by: dict[int, int] = {}
+
+    def place(call: int, tried: set[int]) -> bool:
+        for action in sorted(fits[call], key=lambda action: action in done_by):
+            if action not in tried:
+                tried.add(action)
+                # Nothing is gained by moving a call that has the same choices.
+                if action not in done_by or (fits[done_by[action]] != fits[call] and place(done_by[action], tried)):
+                    done_by[action] = call
+                    return True
+        return False
+
+    for call in range(len(fits)):
+        place(call, set())
+    return done_by
 
 
-def _show(tool: str, arguments: Any) -> str:
-    return f"{tool}({shorten(as_text(arguments), 300)})"
+def _too_early(rule: Actions, fits: list[list[int]], done_by: dict[int, int], size: int) -> tuple[int, int] | None:
+    """The first call that is expected but out of its order, and an action that should have come before it."""
+    if rule.order == "exact":
+        first = next((at for at, fitting in enumerate(fits[:size]) if at not in fitting), None)
+        return (first, first) if first is not None and first in done_by.values() else None
+    rest = iter(fits)
+    first = next((at for at in range(size) if not any(at in fitting for fitting in rest)), None)
+    return (done_by[first], first - 1) if first is not None and first in done_by else None
+
+
+def _nearest(rule: Actions, action: Action, calls: list[Call]) -> Call | None:
+    """The call that was most likely meant as this action."""
+    alike = [call for call in calls if call.tool == action.name]
+    return min(alike, key=lambda call: len(_wrong_arguments(rule, action, call)), default=None)
+
+
+def _missing(rule: Actions, action: Action, nearest: Call | None, steps: list[Step]) -> Misstep:
+    if nearest is None:
+        last = max((at for at, step in enumerate(steps, 1) if step.kind in ("assistant", "tool")), default=None)
+        return Misstep(last, f"The agent ended without calling {shown(action.name, action.arguments)}.")
+    if wrong := _wrong_arguments(rule, action, nearest):
+        return Misstep(nearest.number, f"{action.name} got wrong arguments: {'; '.join(wrong[:3])}.")
+    return Misstep(nearest.number, f"{nearest} failed, and was not made good: {shorten(nearest.result)}", "tool result")
+
+
+def _matches(rule: Actions, action: Action, call: Call) -> bool:
+    return action.name == call.tool and not _wrong_arguments(rule, action, call)
+
+
+def _wrong_arguments(rule: Actions, action: Action, call: Call) -> list[str]:
+    if action.arguments is None or rule.arguments == "ignore":
+        return []
+    return list(_differences(action.arguments, call.arguments, "", only_named=rule.arguments == "named"))
+
+
+def _differences(wanted: Any, given: Any, path: str, *, only_named: bool) -> Iterator[str]:
+    if isinstance(wanted, dict) and isinstance(given, dict):
+        for name in wanted if only_named else wanted | given:
+            inner = f"{path}.{name}" if path else name
+            if name in wanted and name in given:
+                yield from _differences(wanted[name], given[name], inner, only_named=only_named)
+            else:
+                yield f"{inner} is {'missing' if name in wanted else 'not expected'}"
+    elif isinstance(wanted, list) and isinstance(given, list) and len(wanted) == len(given):
+        for at, pair in enumerate(zip(wanted, given, strict=True)):
+            yield from _differences(*pair, f"{path}[{at}]", only_named=only_named)
+    elif comparable(wanted) != comparable(given):
+        yield f"{path or 'the whole'} is {shorten(dumps(given))}, not {shorten(dumps(wanted))}"

@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
-from steelyard.judges.actions import action_problem, expected_calls
+from steelyard.judges.actions import action_missteps, expected_calls
+from steelyard.judges.calls import Misstep, call_missteps
 from steelyard.judges.rules import CannotCheck, text_problems
 from steelyard.nouns.answer import Answer
 from steelyard.nouns.case import Case
@@ -14,10 +15,11 @@ from steelyard.processes.functions import Functions, Reference
 from steelyard.processes.process import Crash
 from steelyard.runtime import Runtime
 from steelyard.text.jsontext import as_text
-from steelyard.text.phrases import shorten
+from steelyard.text.phrases import count, shorten
 
 FUNCTION_SECONDS = 60
 _SEATS = 4
+_MOST_MISSTEPS = 4
 
 
 class Checker:
@@ -68,19 +70,22 @@ class Checker:
         if name in case.checks:
             rules = {rule: getattr(check, rule) for rule in ("contains", "forbidden", "json_schema")}
             check = check.model_copy(update=self._revealed(rules))
+        missteps = _missteps(check, case, answer) if check.reads_trace else []
+        problems = list(map(str, missteps[:_MOST_MISSTEPS]))
+        if len(missteps) > _MOST_MISSTEPS:
+            problems.append(f"And {count(len(missteps) - _MOST_MISSTEPS, 'more fault')}.")
         try:
-            problems = list(text_problems(check, text))
+            problems += text_problems(check, text)
             if check.latency and answer.seconds is not None and answer.seconds > check.latency:
                 problems.append(f"It took {answer.seconds:.2f} s, over the {check.latency:g} s allowed.")
-            if check.actions and (expected := expected_calls(check.actions, case)) is not None:
-                problems += filter(None, [action_problem(check.actions, expected, answer)])
             met, said = await self._call(check.python, case, answer, text) if check.python else (True, "")
         except CannotCheck as error:
             return failed(name, str(error))
         if met is False:
             problems.append(said or "The function returned False.")
         if problems:
-            return scored(name, 0.0, " ".join(problems))
+            evidence = {"step": missteps[0].step, "cause": missteps[0].cause} if missteps else None
+            return scored(name, 0.0, " ".join(problems), evidence)
         if reason := self.cannot_assess(check, case, answer):
             return abstained(name, reason)
         return (
@@ -114,3 +119,12 @@ class Checker:
                 f"The check returned {shorten(repr(result), 60)}. Return True or False, or that and a reason."
             )
         return None if met is None else bool(met), as_text(said)
+
+
+def _missteps(check: Check, case: Case, answer: Answer) -> list[Misstep]:
+    """The earliest first."""
+    steps = answer.steps()
+    found = list(call_missteps(check, steps))
+    if check.actions and (expected := expected_calls(check.actions, case)) is not None:
+        found += action_missteps(check.actions, expected, steps)
+    return sorted(found, key=lambda misstep: misstep.step or 0)

@@ -18,7 +18,33 @@ class Actions(Record):
     """How the successful tool calls must match a case's `expected_actions`."""
 
     order: Literal["exact", "any", "in_order", "subset"] = "any"
+    arguments: Literal["exact", "named", "ignore"] = "exact"
     tools: Texts | None = None
+
+    @property
+    def allows_others(self) -> bool:
+        return self.order in ("in_order", "subset")
+
+    def covers(self, tool: str) -> bool:
+        return self.tools is None or tool in self.tools
+
+
+class Loops(Record):
+    """How many times in a row a call, or a cycle of calls, may come with the same result."""
+
+    max: int = Field(2, ge=1)
+
+
+class WastedCalls(Record):
+    """How many calls may repeat an earlier one for nothing. After one of `writes`, a second look is no waste."""
+
+    max: int = Field(0, ge=0)
+    writes: Texts = Field(default_factory=list)
+
+
+def _limit(rule: Any) -> Any:
+    """A number alone is the rule's `max`."""
+    return {"max": rule} if type(rule) is int else rule
 
 
 class Check(Record):
@@ -28,8 +54,15 @@ class Check(Record):
     length: Length | None = None
     latency: float | None = Field(None, gt=0)
     actions: Actions | None = None
+    forbidden_tools: Texts | None = None
+    loops: Annotated[Loops | None, BeforeValidator(_limit)] = None
+    wasted_calls: Annotated[WastedCalls | None, BeforeValidator(_limit)] = None
     python: FunctionRef | None = None
     match_case: bool = False
+
+    @property
+    def reads_trace(self) -> bool:
+        return bool(self.actions or self.forbidden_tools or self.loops or self.wasted_calls)
 
     @model_validator(mode="after")
     def _has_a_rule(self) -> Self:
