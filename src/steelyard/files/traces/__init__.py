@@ -1,0 +1,1 @@
+"""Recorded conversations and OpenTelemetry spans, read as suite rows."""

@@ -1,0 +1,91 @@
+"""A suite row for each conversation in files of traces."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from steelyard.errors import InputError
+from steelyard.files.columns import ANSWER_FIELDS, Columns
+from steelyard.files.rows import READERS
+from steelyard.files.text import read_text
+from steelyard.files.traces import chats, spans
+from steelyard.files.traces.otlp import Traces, is_otlp
+from steelyard.files.validation import validate
+from steelyard.nouns.answer import Answer
+from steelyard.nouns.case import Case
+from steelyard.text.jsontext import as_text, loads
+
+Row = dict[str, Any]
+Skip = Callable[[str], None]
+
+
+def trace_rows(paths: Sequence[Path], version: str | None, skip: Skip) -> Iterator[Row]:
+    """`skip` is told of each conversation that cannot be a row, and why."""
+    ids: set[tuple[str, str]] = set()
+    for place, fields in _conversations(paths, skip):
+        row = _row(fields | ({"version": version} if version else {}), place)
+        if row is None:
+            skip(f"{place}: it has no user message to be the query.")
+            continue
+        if given := as_text(row.get("id")):
+            copy = 1
+            while (key := (as_text(row.get("version")), as_text(row["id"]))) in ids:
+                row["id"] = f"{given}-{(copy := copy + 1)}"
+            ids.add(key)
+        yield row
+
+
+def _conversations(paths: Sequence[Path], skip: Skip) -> Iterator[tuple[str, Row]]:
+    traces = Traces()
+    for path in paths:
+        for place, value in _documents(path):
+            if is_otlp(value):
+                traces.add(value, place)
+            else:
+                yield place, chats.recorded(value, place)
+    for run in (run for trace in traces.spans.values() for run in spans.agent_runs(trace)):
+        first = next(iter(run))
+        place = f"{first.place}, trace {first.trace}"
+        try:
+            fields = spans.recorded(run)
+        except ValueError as error:
+            skip(f"{place}: {error}.")
+            continue
+        if any(message["role"] == "user" for message in fields["messages"]):
+            yield place, fields
+        else:
+            skip(
+                f"{place}: its spans hold no user message. Have the instrumentation record content "
+                "(often OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT), and name any file of log events too."
+            )
+
+
+def _documents(path: Path) -> list[tuple[str, Any]]:
+    """Each conversation or OTLP document. The file's name says nothing: collectors write JSON Lines to `.json`."""
+    try:
+        whole = loads(read_text(path).strip() or "[]")
+    except ValueError as error:
+        is_lines = path.suffix.lower() in (".jsonl", ".ndjson")
+        if not is_lines and not (isinstance(error, json.JSONDecodeError) and error.msg == "Extra data"):
+            raise InputError(f"{path}: not valid JSON: {error}. Give one JSON document, or JSON Lines.") from None
+        lines = list(READERS[".jsonl"](path, Columns({}, agents_answer=False)))
+        # A transcript may have a line for each message.
+        values = [value for _, value in lines]
+        return [(str(path), values)] if chats.is_message_list(values) else lines
+    if isinstance(whole, list) and not chats.is_message_list(whole):
+        return [(f"{path}, item {number}", value) for number, value in enumerate(whole, 1)]
+    return [(str(path), whole)]
+
+
+def _row(fields: Row, place: str) -> Row | None:
+    answer = validate(Answer, {name: fields[name] for name in ANSWER_FIELDS if fields.get(name) is not None}, place)
+    row = {name: value for name, value in fields.items() if name not in ANSWER_FIELDS and value is not None}
+    if not as_text(row.get("query")).strip():
+        asked = [step.text for step in answer.steps() if step.kind == "user"]
+        if not asked:
+            return None
+        # Later turns are part of the case, so that a live agent can be asked the same.
+        row |= {"query": asked[0]} | ({"turns": asked[1:]} if asked[1:] else {})
+    validate(Case, {name: value for name, value in row.items() if name in Case.model_fields}, place)
+    return row | {"response": answer.text()} | answer.model_copy(update={"response": ""}).plain()
