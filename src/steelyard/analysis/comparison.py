@@ -16,26 +16,37 @@ from steelyard.text.phrases import count, quoted_argument
 _LISTED = 10
 
 
-def refuse_unlike(baseline: Run, candidate: Run) -> None:
+def unlike(baseline: Run, candidate: Run) -> str | None:
+    """What differs in how two runs are scored, in words that follow "different"."""
     before, after = baseline.scoring(), candidate.scoring()
     if before == after:
-        return
-    what = "rubrics" if before["rubric"] != after["rubric"] else "judges"
-    if what == "judges" and baseline.judge_label != candidate.judge_label:
-        what += f" ({baseline.judge_label}; {candidate.judge_label})"
-    raise InputError(
-        f"{baseline.name} ({baseline.id}) and {candidate.name} ({candidate.id}) were scored with different {what}, "
-        f"so their scores are not alike. Judge the first as the second was: {_rejudge(baseline, candidate)}"
-    )
+        return None
+    if before["rubric"] != after["rubric"]:
+        return "rubrics"
+    same_label = baseline.judge_label == candidate.judge_label
+    return "judges" if same_label else f"judges ({baseline.judge_label}; {candidate.judge_label})"
 
 
-def _rejudge(baseline: Run, candidate: Run) -> str:
+def unlike_checks(baseline: Run, candidate: Run) -> list[str]:
+    before, after = baseline.checks, candidate.checks
+    return [name for name in before | after if before.get(name) != after.get(name)]
+
+
+def refuse_unlike(baseline: Run, candidate: Run) -> None:
+    if what := unlike(baseline, candidate):
+        raise InputError(
+            f"{baseline.name} ({baseline.id}) and {candidate.name} ({candidate.id}) were scored with different {what}, "
+            f"so their scores are not alike. Judge the first as the second was: {rejudge_command(baseline, candidate)}"
+        )
+
+
+def rejudge_command(baseline: Run, candidate: Run) -> str:
     return f"steelyard rejudge {baseline.id} {quoted_argument(candidate.eval_file or 'EVAL')}{candidate.judge_flags}"
 
 
 def compare(baseline: Scoresheet, candidates: Sequence[Scoresheet]) -> list[Comparison]:
     """All the differences of all these comparisons are one family of tests."""
-    pairings = [_Pairing(baseline, candidate) for candidate in candidates]
+    pairings = [Pairing(baseline, candidate) for candidate in candidates]
     family = {
         (number, test): contest for number, pairing in enumerate(pairings) for test, contest in pairing.tests().items()
     }
@@ -47,7 +58,7 @@ def compare(baseline: Scoresheet, candidates: Sequence[Scoresheet]) -> list[Comp
 
 
 @dataclass(frozen=True)
-class _Measured:
+class Measured:
     contest: Contest
     test: int
     """Equal for measures with the very same differences, such as a sole dimension and the overall score."""
@@ -55,13 +66,12 @@ class _Measured:
     better: list[str]
 
 
-class _Pairing:
+class Pairing:
     def __init__(self, baseline: Scoresheet, candidate: Scoresheet) -> None:
         self.baseline, self.candidate = baseline, candidate
         self.shared = [(first, candidate.index[key]) for key, first in baseline.index.items() if key in candidate.index]
         self.groups = self._units()
-        checks = baseline.run.checks, candidate.run.checks
-        self.unlike = [name for name in checks[0] | checks[1] if checks[0].get(name) != checks[1].get(name)]
+        self.unlike = unlike_checks(baseline.run, candidate.run)
         self.names = [name for name in candidate.names() if name in baseline.columns and name not in self.unlike]
         measures: list[Measure] = [Total.OVERALL, *([] if self.unlike else [Total.PASSED]), *self.names]
         self.measured = {measure: found for measure in measures if (found := self._measure(measure))}
@@ -83,10 +93,10 @@ class _Pairing:
             baseline_id=before.id,
             candidate_id=after.id,
             pairs=max((measured.contest.seen.n for measured in self.measured.values()), default=0),
-            overall=self._difference(Total.OVERALL, signs),
-            dimensions={name: self._difference(name, signs) for name in self.names},
+            overall=self.difference(Total.OVERALL, signs),
+            dimensions={name: self.difference(name, signs) for name in self.names},
             checks=[name for name in self.candidate.checks() if name in self.names],
-            pass_rate=self._difference(Total.PASSED, signs),
+            pass_rate=self.difference(Total.PASSED, signs),
             worse=headline.worse if headline else [],
             better=headline.better if headline else [],
             changes=list(_changes("", before.agent, after.agent)),
@@ -109,16 +119,21 @@ class _Pairing:
             leader[find(unit)] = find(met.setdefault(self.candidate.groups[second], unit))
         return [find(self.baseline.groups[first]) for first, _ in self.shared]
 
-    def _measure(self, measure: Measure) -> _Measured | None:
+    def differences(self, measure: Measure) -> dict[int, float]:
+        """For each shared case that both runs scored, by its place in `shared`."""
         old, new = self.baseline.columns[measure], self.candidate.columns[measure]
-        scored = [at for at, (first, second) in enumerate(self.shared) if old.known[first] and new.known[second]]
-        if not scored:
+        return {
+            at: round(new.sums[second] / new.known[second] - old.sums[first] / old.known[first], 10)
+            for at, (first, second) in enumerate(self.shared)
+            if old.known[first] and new.known[second]
+        }
+
+    def _measure(self, measure: Measure) -> Measured | None:
+        old, new = self.baseline.columns[measure], self.candidate.columns[measure]
+        if not (found := self.differences(measure)):
             return None
+        scored, differences = list(found), list(found.values())
         pairs = [self.shared[at] for at in scored]
-        differences = [
-            new.sums[second] / new.known[second] - old.sums[first] / old.known[first] for first, second in pairs
-        ]
-        differences = [round(difference, 10) for difference in differences]
         seen = paired(differences, [self.groups[at] for at in scored], new.high - new.low)
         contest = Contest(seen, seen, seen)
         if self.baseline.pending or self.candidate.pending or any(old.missing) or any(new.missing):
@@ -128,19 +143,19 @@ class _Pairing:
         worse = [at for at in heapq.nsmallest(_LISTED, order, key=differences.__getitem__) if differences[at] < 0]
         better = [at for at in heapq.nlargest(_LISTED, order, key=differences.__getitem__) if differences[at] > 0]
         test = hash((tuple(differences), tuple(scored), contest.worst.interval(), contest.best.interval()))
-        return _Measured(
+        return Measured(
             contest, test, *([self.candidate.ids[pairs[at][1]] for at in moved] for moved in (worse, better))
         )
 
     def _extremes(self, old: Column, new: Column) -> Iterator[tuple[float, float, int]]:
         """Each pair's difference with its missing scores set against the candidate, and then for it."""
         for (first, second), group in zip(self.shared, self.groups, strict=True):
-            before = _range(old, first, self.baseline.pending[first])
-            after = _range(new, second, self.candidate.pending[second])
+            before = old.extremes(first, self.baseline.pending[first])
+            after = new.extremes(second, self.candidate.pending[second])
             if before and after:
                 yield after[0] - before[1], after[1] - before[0], group
 
-    def _difference(self, measure: Measure, signs: dict[int, int]) -> Difference:
+    def difference(self, measure: Measure, signs: dict[int, int]) -> Difference:
         if measure not in self.measured:
             return Difference()
         contest, sign = self.measured[measure].contest, signs.get(self.measured[measure].test)
@@ -161,16 +176,8 @@ class _Pairing:
         if self.unlike:
             yield (
                 f"Left out, with the pass rate: checks that differ between the runs ({', '.join(self.unlike)}). "
-                f"To have them: {_rejudge(self.baseline.run, self.candidate.run)}"
+                f"To have them: {rejudge_command(self.baseline.run, self.candidate.run)}"
             )
-
-
-def _range(column: Column, case: int, pending: int) -> tuple[float, float] | None:
-    missing = column.missing[case] + pending
-    total = column.known[case] + missing
-    if not total:
-        return None
-    return (column.sums[case] + missing * column.low) / total, (column.sums[case] + missing * column.high) / total
 
 
 def _changes(path: str, before: Any, after: Any) -> Iterator[Change]:

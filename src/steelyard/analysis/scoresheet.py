@@ -2,15 +2,15 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import Enum
 from functools import cache
+from typing import Any, Protocol
 
 from steelyard.analysis.results import Mean
 from steelyard.nouns.outcome import scale
 from steelyard.nouns.run import Run
 from steelyard.stats.intervals import Sample
-from steelyard.store.store import Store
 from steelyard.text.jsontext import loads
 
 
@@ -24,6 +24,14 @@ class Total(Enum):
 Measure = str | Total
 
 
+class Scores(Protocol):
+    """Where a run's scores are kept: the store, or a baseline file."""
+
+    def count_items(self, run_id: str) -> int: ...
+
+    def scores(self, run_id: str) -> Iterable[tuple[Sequence[Any], dict[str, float | None]]]: ...
+
+
 class Column:
     """For each case, the sum of its scores on one measure, and how many are known and missing."""
 
@@ -33,9 +41,17 @@ class Column:
         self.known = array("I", bytes(4 * size))
         self.missing = array("I", bytes(4 * size))
 
+    def extremes(self, case: int, pending: int) -> tuple[float, float] | None:
+        """A case's score with all that is missing set to the bottom of the scale, and then to the top."""
+        missing = self.missing[case] + pending
+        total = self.known[case] + missing
+        if not total:
+            return None
+        return (self.sums[case] + missing * self.low) / total, (self.sums[case] + missing * self.high) / total
+
 
 class Scoresheet:
-    def __init__(self, store: Store, run: Run) -> None:
+    def __init__(self, store: Scores, run: Run) -> None:
         self.run = run
         self.statuses: Counter[str] = Counter()
         self.index: dict[str, int] = {}
@@ -82,7 +98,7 @@ class Scoresheet:
         self.columns[measure] = Column(low, high, self._size)
         return self.columns[measure]
 
-    def _read(self, store: Store) -> None:
+    def _read(self, store: Scores) -> None:
         group_numbers: dict[str, int] = {}
         slices_of, columns = cache(loads), self.columns
         totals = columns[Total.OVERALL], columns[Total.PASSED]

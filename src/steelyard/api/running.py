@@ -4,46 +4,56 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from steelyard.analysis.evaluation import evaluation
-from steelyard.analysis.results import Evaluation
+from steelyard.analysis.gated import GatedEvaluation
 from steelyard.api.bridges import blocking
 from steelyard.api.reading import RunRef, find, open_store
-from steelyard.engine import evaluate
+from steelyard.engine import evaluate, plan
 from steelyard.engine.evalfile import Eval, Source, read_eval
-from steelyard.engine.options import JudgeOptions, RunOptions
+from steelyard.engine.options import GateOptions, RunOptions
 from steelyard.files.environment import load_environment
+from steelyard.files.suite import Suite
 from steelyard.nouns.run import Run
 from steelyard.processes.functions import in_thread
 from steelyard.store.store import Store
 from steelyard.text.phrases import choices
 
+if TYPE_CHECKING:
+    from steelyard.api.gating import Gating
+
 SAMPLES = Path(__file__).parent.parent / "samples"
 
 
 @blocking
-async def run(eval: Source, **options: Unpack[RunOptions]) -> Evaluation:
-    """Run each version on the suite, judge the answers, and compare each later version with the first.
+async def run(eval: Source, **options: Unpack[RunOptions]) -> GatedEvaluation:
+    """Run each version on the suite, judge the answers, compare each later version with the first, apply the gates.
 
     `eval` is the path of an eval file, or a mapping with the same keys.
     """
     refuse_unknown(options, RunOptions)
     load_environment()
-    return await _run(read_eval(eval, options), options)
+    return await run_gated(read_eval(eval, options), options)
 
 
 @blocking
-async def rejudge(run: RunRef, eval: Source, **options: Unpack[JudgeOptions]) -> Evaluation:
+async def rejudge(run: RunRef, eval: Source, **options: Unpack[GateOptions]) -> GatedEvaluation:
     """Make a new run of a run's stored answers, with this eval's rubric, checks and judge."""
-    refuse_unknown(options, JudgeOptions)
+    refuse_unknown(options, GateOptions)
     with open_store() as store:
-        new = await evaluate.rejudge(find(store, run), read_eval(eval, options), store, options)
-        return await in_thread(lambda: evaluation(store, [new]))
+        source, settings, gating = find(store, run), read_eval(eval, options), None
+        _check_files(settings, options)
+        if _has_gates(settings, options):
+            from steelyard.api.gating import Gating
+
+            gating = await Gating.of_answers(settings, source, store)
+        new = await evaluate.rejudge(source, settings, store, options)
+        return await in_thread(lambda: _conclude(store, [new], gating, options))
 
 
 @blocking
-async def demo(**options: Unpack[RunOptions]) -> Evaluation:
+async def demo(**options: Unpack[RunOptions]) -> GatedEvaluation:
     """Run two versions of a small support agent. It spends money only if `model` is given."""
     from steelyard.local.entailment import available
 
@@ -56,19 +66,61 @@ async def demo(**options: Unpack[RunOptions]) -> Evaluation:
             'For scores on a rubric too, install the embedded judge (in a clone: pip install ".[local]"), '
             "or name an LLM judge with --model."
         )
-    return await _run(eval, options)
+    return await run_gated(eval, options)
 
 
-async def _run(eval: Eval, options: RunOptions) -> Evaluation:
-    async with ran(eval, options) as (store, runs):
-        return await in_thread(lambda: evaluation(store, runs))
+async def run_gated(eval: Eval, options: RunOptions) -> GatedEvaluation:
+    _check_files(eval, options)
+    async with opened(eval, options) as (suite, store):
+        gating = await gates_of(eval, suite, store, options)
+        runs = await evaluate.run(eval, suite, store, options)
+        return await in_thread(lambda: _conclude(store, runs, gating, options))
+
+
+async def gates_of(eval: Eval, suite: Suite, store: Store, options: RunOptions) -> "Gating | None":
+    """Raises InputError where they could not be applied."""
+    if not _has_gates(eval, options):
+        return None
+    from steelyard.api.gating import Gating
+
+    wanted = options.get("versions") or []
+    names = plan.versions(eval, suite, [wanted] if isinstance(wanted, str) else list(wanted))
+    return await Gating.of_suite(eval, suite, store, list(names))
+
+
+def _has_gates(eval: Eval, options: GateOptions) -> bool:
+    return bool(eval.file.gates) and options.get("gates", True)
+
+
+def _check_files(eval: Eval, options: GateOptions) -> None:
+    if options.get("junit") or options.get("summary"):
+        from steelyard.api.ci import check_files
+
+        check_files(eval, options)
+
+
+def _conclude(store: Store, runs: list[Run], gating: "Gating | None", options: GateOptions) -> GatedEvaluation:
+    result = GatedEvaluation(**dict(evaluation(store, runs)), gates=gating.results(runs) if gating else [])
+    if gating and (note := gating.exempt()):
+        evaluate.notifier(options)(note)
+    if options.get("junit") or options.get("summary"):
+        from steelyard.api.ci import write_files
+
+        write_files(store, result, options)
+    return result
 
 
 @asynccontextmanager
 async def ran(eval: Eval, options: RunOptions, at: Path | None = None) -> AsyncIterator[tuple[Store, list[Run]]]:
     """Run an eval, and lend its runs with the store, which is `at` a path if one is given."""
-    with closing(await in_thread(lambda: evaluate.read_suite(eval, options))) as suite, Store(at=at) as store:
+    async with opened(eval, options, at) as (suite, store):
         yield store, await evaluate.run(eval, suite, store, options)
+
+
+@asynccontextmanager
+async def opened(eval: Eval, options: RunOptions, at: Path | None = None) -> AsyncIterator[tuple[Suite, Store]]:
+    with closing(await in_thread(lambda: evaluate.read_suite(eval, options))) as suite, Store(at=at) as store:
+        yield suite, store
 
 
 def refuse_unknown(options: Mapping[str, Any], known: Any) -> None:

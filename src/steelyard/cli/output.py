@@ -14,6 +14,7 @@ from steelyard.errors import InputError
 from steelyard.text.phrases import quoted_argument
 
 if TYPE_CHECKING:
+    from steelyard.analysis.gated import GatedEvaluation, GateStatus
     from steelyard.present.screen import Screen
 
 T = TypeVar("T")
@@ -50,22 +51,41 @@ def evaluate(job: Callable[..., "steelyard.Evaluation"], *arguments: Any, as_jso
     with watched(as_json, again) as listeners:
         evaluation = job(*arguments, **options, **listeners)
     with reported(as_json):
-        emit(evaluation, as_json, lambda screen, _: _show(screen, evaluation, again))
-    for note in dict.fromkeys(note for run in evaluation.runs for note in run.notes) if as_json else ():
-        listeners["on_note"](note)
-    if not evaluation.complete:
-        raise typer.Exit(INCOMPLETE)
+        emit(evaluation, as_json, lambda screen, _: show_evaluation(screen, evaluation, again))
+    gated = _gated(evaluation)
+    if as_json:
+        notes = [note for run in evaluation.runs for note in run.notes]
+        stopped = [gate for gate in gated.gates if gate.status != "passed"] if gated else []
+        notes += [f"Gate {gate.status} for {gate.version}: {gate.name}. {gate.message}" for gate in stopped]
+        for note in dict.fromkeys(notes):
+            listeners["on_note"](note)
+    exit_unless_passed(gated.status if gated else "passed" if evaluation.complete else "inconclusive")
 
 
-def _show(screen: "Screen", evaluation: "steelyard.Evaluation", again: str) -> None:
+def exit_unless_passed(status: "GateStatus") -> None:
+    if status != "passed":
+        raise typer.Exit(GATE_FAILED if status == "failed" else INCOMPLETE)
+
+
+def _gated(evaluation: "steelyard.Evaluation") -> "GatedEvaluation | None":
+    from steelyard.analysis.gated import GatedEvaluation
+
+    return evaluation if isinstance(evaluation, GatedEvaluation) and evaluation.gates else None
+
+
+def show_evaluation(screen: "Screen", evaluation: "steelyard.Evaluation", again: str) -> None:
     if isinstance(evaluation, steelyard.ReportEvaluation):
         from steelyard.present.diagnosis import show_reports
 
         show_reports(screen, evaluation, again)
     else:
-        from steelyard.present.terminal import show_evaluation
+        from steelyard.present import terminal
 
-        show_evaluation(screen, evaluation, again)
+        terminal.show_evaluation(screen, evaluation, again)
+    if gated := _gated(evaluation):
+        from steelyard.present.gates import show_gates
+
+        show_gates(screen, gated)
 
 
 def command_line(*more: str) -> str:

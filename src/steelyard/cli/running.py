@@ -10,6 +10,9 @@ from steelyard.cli.options import BaseUrl, EvalPath, KeyVariable, Model, RubricN
 from steelyard.cli.output import AsJson, emit, evaluate, reported
 from steelyard.text.phrases import quoted_argument
 
+Gates = Annotated[bool, Option("--gates/--no-gates", help="Whether to apply the eval file's gates.")]
+Junit = Annotated[Path | None, Option(metavar="FILE", help="Write each case and gate as a test, in JUnit XML.")]
+Summary = Annotated[Path | None, Option(metavar="FILE.md", help="Write a summary for a pull request.")]
 Resume = Annotated[bool, Option("--resume", help="Do only what the last run of this eval left undone.")]
 
 
@@ -54,6 +57,9 @@ def run(
     base_url: BaseUrl = None,
     api_key_env: KeyVariable = None,
     rubric: RubricName = None,
+    gates: Gates = True,
+    junit: Junit = None,
+    summary: Summary = None,
     as_json: AsJson = False,
 ) -> None:
     """Run each version on the suite, judge it, and compare it with the first."""
@@ -67,6 +73,9 @@ def rejudge(
     base_url: BaseUrl = None,
     api_key_env: KeyVariable = None,
     rubric: RubricName = None,
+    gates: Gates = True,
+    junit: Junit = None,
+    summary: Summary = None,
     as_json: AsJson = False,
 ) -> None:
     """Judge a run's stored answers again, with this eval file's rubric and judge."""

@@ -1,5 +1,6 @@
 """What a caller can ask for beyond the eval file, and what it hears while it waits."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypedDict
@@ -13,19 +14,31 @@ class Progress:
     cost_usd: float | None
 
 
-class JudgeOptions(TypedDict, total=False):
+class ModelOptions(TypedDict, total=False):
     model: str | None
     """The judge, in place of the eval file's."""
     base_url: str | None
     api_key_env: str | None
-    rubric: str | None
-    """A built-in name or a path, in place of the eval file's."""
     on_note: Callable[[str], None]
     """Told which judge is used, how columns were read, and the like. By default they go to standard error."""
     on_progress: Callable[[Progress], None]
 
 
-class RunOptions(JudgeOptions, total=False):
+class JudgeOptions(ModelOptions, total=False):
+    rubric: str | None
+    """A built-in name or a path, in place of the eval file's."""
+
+
+class GateOptions(JudgeOptions, total=False):
+    gates: bool
+    """False leaves out the eval file's gates, as when the baseline is yet to be made."""
+    junit: str | os.PathLike[str] | None
+    """A file for JUnit XML."""
+    summary: str | os.PathLike[str] | None
+    """A file for a summary in Markdown."""
+
+
+class RunOptions(GateOptions, total=False):
     resume: bool
     versions: Sequence[str] | None
     tags: Sequence[str] | None

@@ -29,6 +29,13 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
     return [head, "|" + " --- |" * len(header), *body]
 
 
+def fenced(lines: Iterable[str]) -> list[str]:
+    """Agents' and judges' text, in which not even a bare address or an @name may come alive."""
+    shown = [" ".join(line.split()) for line in lines]
+    fence = "`" * max([3, *(len(run) + 1 for line in shown for run in re.findall("`+", line))])
+    return [f"{fence}text", *shown, fence]
+
+
 def escaped(text: str, *, inline: bool = False) -> str:
     """Users' text, which must not turn into links, images, HTML, lists or table cells."""
     line = re.sub(r"[\\`*<>|&~$#]|\](?=[(:\[])|(?<!\w)_|_(?!\w)", r"\\\g<0>", " ".join(text.split()))

@@ -1,8 +1,10 @@
 """Numbers and verdicts in words, the same in every output."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import ndiff
 
+from steelyard.analysis.figures import difference as difference
+from steelyard.analysis.figures import mean as mean
 from steelyard.analysis.results import Change, Comparison, Difference, Mean, RunSummary
 from steelyard.nouns.answer import Usage
 from steelyard.text.jsontext import as_text
@@ -12,27 +14,6 @@ _WITHHELD = {
     "missing_scores": "the scores that are missing could undo it",
     "multiple_testing": "with this many comparisons it could be chance",
 }
-
-
-def mean(value: Mean, *, share: bool) -> str:
-    if value.mean is None or value.low is None or value.high is None:
-        return "no score"
-    return f"{_with_interval(value.mean, value.low, value.high, share, '')} n={value.n:,}"
-
-
-def difference(value: Difference, *, share: bool) -> str:
-    if value.difference is None or value.low is None or value.high is None:
-        return "no pairs"
-    return f"{_with_interval(value.difference, value.low, value.high, share, '+')} n={value.n:,}"
-
-
-def _with_interval(middle: float, low: float, high: float, share: bool, sign: str) -> str:
-    scale, unit, places = (100, "%", 0) if share else (1, "", 2)
-    # More places where fewer would show an interval with no width.
-    while places < 6 and round(low * scale, places) == round(high * scale, places):
-        places += 1
-    middle_text, low_text, high_text = (f"{number * scale:{sign}z.{places}f}" for number in (middle, low, high))
-    return f"{middle_text}{unit} [{low_text}, {high_text}]"
 
 
 def cost(usd: float | None) -> str:
@@ -55,6 +36,19 @@ def counts(run: RunSummary) -> str:
         f"{run.pending:,} pending": run.pending,
     }
     return f"{count(run.cases, 'case')}: {', '.join(text for text, shown in parts.items() if shown)}"
+
+
+def score_rows(runs: Sequence[RunSummary]) -> list[tuple[str, ...]]:
+    """Each measure that any of the runs has a score on, with a column for each run."""
+    names = dict.fromkeys(name for run in runs for name in run.dimensions if name != "overall")
+    checks = {name for run in runs for name in run.checks}
+    measures = [("overall", False, [run.overall for run in runs]), ("pass rate", True, [run.pass_rate for run in runs])]
+    measures += [(name, name in checks, [run.dimensions.get(name, Mean()) for run in runs]) for name in names]
+    return [
+        (name, *(mean(each, share=share) for each in means))
+        for name, share, means in measures
+        if any(each.n for each in means)
+    ]
 
 
 def names(comparison: Comparison) -> tuple[str, str]:

@@ -1,0 +1,37 @@
+"""The answers that did not pass, and the verdicts that say why."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from steelyard.analysis.scoresheet import Scoresheet
+from steelyard.nouns.outcome import meets
+from steelyard.nouns.run import Run
+from steelyard.nouns.verdict import Verdict
+from steelyard.store.store import Judged, Store
+from steelyard.text.phrases import shorten
+
+# Well under any database's limit on parameters.
+_AT_ONCE = 500
+
+
+def worst_answers(store: Store, sheet: Scoresheet) -> Iterator[tuple[int, Judged]]:
+    """Each failing case's number with the worst of its repeats, in the suite's order."""
+    cases = {position: case for case, (_, position) in sheet.failing.items()}
+    positions = iter(sorted(cases))
+    while some := list(islice(positions, _AT_ONCE)):
+        for judged in store.judged(sheet.run.id, positions=some):
+            yield cases[judged.item.position], judged
+
+
+def shortfalls(judged: Judged, run: Run) -> list[Verdict]:
+    """The verdicts under their pass marks, the lowest first."""
+    short = [
+        each for each in judged.verdicts if each.score is not None and not meets(each.name, each.score, run.rubric)
+    ]
+    return sorted(short, key=lambda verdict: (verdict.score, verdict.name))
+
+
+def reasons(judged: Judged, run: Run) -> list[str]:
+    if judged.outcome.status == "agent_failed" and judged.item.answer:
+        return [shorten(judged.item.answer.failure() or "", 400)]
+    return [shorten(f"{verdict.name}: {verdict.explanation}", 400) for verdict in shortfalls(judged, run)]

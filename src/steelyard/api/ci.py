@@ -1,0 +1,66 @@
+"""What a build reads: JUnit XML, a summary in Markdown, and the tests of the pytest plugin."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from steelyard.analysis.gated import GatedEvaluation
+from steelyard.analysis.testcases import COMPLETE, Kind, Tested, as_tests
+from steelyard.api.gating import gated_versions
+from steelyard.api.reading import open_store
+from steelyard.engine import evaluate, plan
+from steelyard.engine.evalfile import Eval, read_eval
+from steelyard.engine.options import GateOptions
+from steelyard.errors import InputError
+from steelyard.files.environment import load_environment
+from steelyard.files.written import refuse_overwriting, replacing
+from steelyard.present.gates import summary_document
+from steelyard.present.junit import junit_document
+from steelyard.store.store import Store
+
+
+def check_files(eval: Eval, options: GateOptions) -> None:
+    suite = eval.suite_source() if isinstance(eval.file.suite, str | Path) else None
+    junit, summary = options.get("junit"), options.get("summary")
+    if junit and summary and Path(junit).resolve() == Path(summary).resolve():
+        raise InputError(f"{junit}: --junit and --summary name the same file. Give each its own.")
+    for out in filter(None, (junit, summary)):
+        refuse_overwriting(out, eval.path, suite if isinstance(suite, Path) else None)
+        if Path(out).is_dir():
+            raise InputError(f"{out}: this is a folder. Name a file in it.")
+
+
+def write_files(store: Store, evaluation: GatedEvaluation, options: GateOptions) -> None:
+    if junit := options.get("junit"):
+        with replacing(Path(junit)) as draft:
+            draft.write_text(junit_document(as_tests(store, evaluation, _under_test(evaluation))), encoding="utf-8")
+    if summary := options.get("summary"):
+        with replacing(Path(summary)) as draft:
+            draft.write_text(summary_document(evaluation), encoding="utf-8")
+
+
+def planned_tests(path: Path) -> Iterator[tuple[str, Kind, str, str]]:
+    """The version, kind, name and key of each test that an eval will give. Nothing is run."""
+    load_environment()
+    eval = read_eval(path, {})
+    with closing(evaluate.read_suite(eval, {"on_note": lambda _: None})) as suite:
+        sources = plan.versions(eval, suite, [])
+        gated = gated_versions(eval, list(sources))
+        for name, version in sources.items():
+            gates = [gate.name for gate in eval.file.gates.listed(eval.rubric)] if name in gated else []
+            ids: dict[str, str] = {}
+            for entry in suite.entries() if name in gated else ():
+                if version in (None, entry.version):
+                    ids.setdefault(entry.key, entry.id)
+            yield from ((name, "cases", case_id, key) for key, case_id in ids.items())
+            yield from ((name, "gates", gate, gate) for gate in (*gates, COMPLETE))
+
+
+def finished_tests(evaluation: GatedEvaluation, versions: Sequence[str] = ()) -> list[Tested]:
+    with open_store() as store:
+        return list(as_tests(store, evaluation, versions or _under_test(evaluation)))
+
+
+def _under_test(evaluation: GatedEvaluation) -> list[str]:
+    names = [run.name for run in evaluation.runs]
+    return [gate.version for gate in evaluation.gates] or names[1:] or names

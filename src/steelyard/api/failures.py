@@ -1,0 +1,92 @@
+"""Why a run's cases failed."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack, cast
+
+from steelyard.analysis import failures as analysis
+from steelyard.analysis.failures import Failed, Failures
+from steelyard.analysis.scoresheet import Scoresheet
+from steelyard.analysis.shortfalls import reasons, worst_answers
+from steelyard.api.bridges import blocking
+from steelyard.api.reading import RunRef, find, open_store
+from steelyard.api.running import refuse_unknown
+from steelyard.engine.evalfile import read_eval
+from steelyard.engine.evaluate import working
+from steelyard.engine.jobs import Jobs
+from steelyard.engine.options import JudgeOptions, ModelOptions
+from steelyard.errors import InputError
+from steelyard.judges.causes import CASES_AT_ONCE, Analyst, brief
+from steelyard.judges.llm import LlmSettings
+from steelyard.llm.faults import Fault
+from steelyard.nouns.cause import Cause
+from steelyard.nouns.rubric import Rubric
+from steelyard.processes.functions import in_thread
+from steelyard.store.store import Store
+from steelyard.text.phrases import count, shorten
+
+
+@blocking
+async def failures(run: RunRef, **options: Unpack[ModelOptions]) -> Failures:
+    """Group a run's failed cases by cause, with a fix for each group: by rule, or with `model` by that LLM."""
+    refuse_unknown(options, ModelOptions)
+    if not options.get("model") and (options.get("base_url") or options.get("api_key_env")):
+        raise InputError("--base-url and --api-key-env say where a model is. Name it with --model.")
+    with open_store() as store:
+        sheet = await in_thread(lambda: Scoresheet(store, find(store, run)))
+        failed = await in_thread(lambda: analysis.failed_cases(store, sheet))
+        if not options.get("model"):
+            return analysis.failures(sheet, failed, {})
+        return await _by_model(store, sheet, failed, cast(JudgeOptions, options))
+
+
+async def _by_model(store: Store, sheet: Scoresheet, failed: dict[int, Failed], options: JudgeOptions) -> Failures:
+    settings = read_eval({}, options).judge
+    if not isinstance(settings, LlmSettings):
+        raise InputError(f"--model {options['model']} cannot explain failures. Name an LLM, or leave it out for rules.")
+    # A crash speaks for itself.
+    briefs = {
+        number: brief(judged.item.case, judged.item.answer, reasons(judged, sheet.run), failed[number].case.step)
+        for number, judged in worst_answers(store, sheet)
+        if judged.item.answer and failed[number].clue.cause != "crash"
+    }
+    numbers, explained, faults = list(briefs), set[int](), list[str]()
+    fixes: dict[Cause, str] = {}
+    async with working(Path(), store, options) as runtime:
+        judge = await settings.start(Rubric.model_construct(dimensions={}), runtime, None)
+        jobs = Jobs(runtime, options, len(numbers))
+        analyst = Analyst(judge, jobs.place)
+
+        async def explain(some: list[int]) -> None:
+            try:
+                found = await analyst.causes([briefs[number] for number in some])
+            except Fault as fault:
+                faults.append(str(fault))
+                return
+            for number, (cause, why) in zip(some, found, strict=True):
+                case, clue = failed[number].case, failed[number].clue
+                reason = shorten(why, 600) or case.reason
+                failed[number] = Failed(case.model_copy(update={"reason": reason}), replace(clue, cause=cause))
+            explained.update(some)
+
+        async def mend(groups: dict[Cause, list[Failed]]) -> None:
+            notes = {
+                cause: [f"{shorten(each.case.query, 80)} | {each.case.reason}" for each in members]
+                for cause, members in groups.items()
+            }
+            try:
+                fixes.update(await analyst.fixes(notes))
+            except Fault as fault:
+                faults.append(str(fault))
+
+        await jobs.do((numbers[at : at + CASES_AT_ONCE] for at in range(0, len(numbers), CASES_AT_ONCE)), explain, len)
+        if explained:
+            await jobs.do([analysis.by_cause(failed[number] for number in numbers)], mend, lambda _: 0)
+    result = analysis.failures(sheet, failed, fixes)
+    notes = list(result.notes)
+    if problem := jobs.stopped or next(iter(faults), None):
+        left = len(numbers) - len(explained)
+        what = f"The cause of {count(left, 'case')} is" if left else "The fixes are"
+        notes.append(store.secrets.hide(f"{what} by rule, as the model gave none: {problem}"))
+    method = {"method": "model", "model": judge.label} if explained else {}
+    return result.model_copy(update={**method, "complete": not problem, "usage": jobs.usage(), "notes": notes})

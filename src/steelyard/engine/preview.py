@@ -1,0 +1,19 @@
+"""How an eval would score, found out before any agent or judge is asked anything."""
+
+from steelyard.engine import plan
+from steelyard.engine.evalfile import Eval
+from steelyard.engine.evaluate import working
+from steelyard.engine.scorer import Scorer
+from steelyard.nouns.check import Check
+from steelyard.nouns.run import Run, SuiteSnapshot
+from steelyard.store.store import Store
+
+
+async def preview(eval: Eval, case_checks: dict[str, list[Check]], store: Store) -> Run:
+    """A run with no cases, which is never stored, to hold against earlier ones."""
+    # The real run says which judge it uses.
+    async with working(eval.folder, store, {"on_note": lambda _: None}) as runtime:
+        scorer = await Scorer.start(eval, case_checks, runtime)
+        run = plan.new_run(eval.place, eval, SuiteSnapshot(path=None, digest=""), {}, **scorer.snapshot())
+    # As it would come back from the store.
+    return Run.model_validate_json(store.secrets.hide(run.compact()))

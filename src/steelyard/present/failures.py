@@ -1,0 +1,106 @@
+"""Failures by cause, and what a rerun made of them, in the terminal."""
+
+from collections import Counter
+
+from steelyard.analysis.failures import FailureGroup, Failures
+from steelyard.analysis.rerun import Became, Rerun
+from steelyard.nouns.cause import CAUSES
+from steelyard.present import words
+from steelyard.present.screen import Screen
+from steelyard.present.terminal import show_next
+from steelyard.text.phrases import count, quoted_argument, shorten
+
+_MOST_SEEN, _MOST_SLICES, _MOST_CASES = 4, 8, 10
+_STYLES: dict[Became, str] = {
+    "newly_broken": "red",
+    "still_failing": "red",
+    "flaky": "yellow",
+    "undecided": "yellow",
+    "fixed": "green",
+}
+
+
+def show_failures(screen: Screen, failures: Failures) -> None:
+    cases = count(failures.cases, "case")
+    screen.line(f"{failures.run} ({failures.run_id}): {failures.failed:,} of {cases} failed.", "bold")
+    if failures.method == "model":
+        screen.line(f"Causes and fixes are by {failures.model}; {words.usage(failures.usage)}.", "dim")
+    elif failures.groups:
+        screen.line("Causes and fixes are guessed by rule. With --model, an LLM reads each case.", "dim")
+    for group in failures.groups:
+        _group(screen, group)
+    if failures.slices:
+        screen.heading("Weak slices", "most surely weak first; mean [95% interval], cases")
+        columns = 4 if any(weak.overall.n for weak in failures.slices) else 3
+        rows = [
+            (
+                weak.name,
+                f"{weak.failed:,}",
+                words.mean(weak.pass_rate, share=True),
+                words.mean(weak.overall, share=False),
+            )
+            for weak in failures.slices[:_MOST_SLICES]
+        ]
+        screen.table(("", "failed", "pass rate", "overall")[:columns], [row[:columns] for row in rows])
+        _more(screen, len(failures.slices) - _MOST_SLICES)
+    _notes(screen, failures.notes)
+    if failures.groups:
+        show_next(screen, [_show(failures.run_id, failures.groups[0].examples[0].id), failures.rerun])
+
+
+def _group(screen: Screen, group: FailureGroup) -> None:
+    screen.heading(f"{group.cause.replace('_', ' ').capitalize()}: {count(group.count, 'case')}", CAUSES[group.cause])
+    seen = [f"{what} ({cases:,})" for what, cases in group.seen.items()]
+    screen.block(f"Seen: {'; '.join(seen[:_MOST_SEEN])}{'; ...' if seen[_MOST_SEEN:] else ''}")
+    screen.block(f"Fix: {group.fix}", "green")
+    for case in group.examples:
+        screen.block(f"{case.id}  {shorten(case.query, 70)}", indent=4)
+        step = f"Step {case.step}" if case.step else ""
+        screen.block(("" if step in case.reason else f"{step}. ") + shorten(case.reason, 220), "dim", indent=6)
+
+
+def show_rerun(screen: Screen, rerun: Rerun) -> None:
+    if rerun.run_id is None:
+        screen.line(f"No case failed in {rerun.earlier_id}, so there is nothing to rerun.")
+        _notes(screen, rerun.notes)
+        return
+    picked = Counter(case.picked for case in rerun.cases)
+    screen.heading(f"Rerun of {rerun.version} ({rerun.run_id})", words.usage(rerun.usage))
+    screen.block(
+        f"{count(picked['failed'], 'case')} that failed in {rerun.earlier_id}, {picked['alike']:,} like them and "
+        f"{picked['sampled']:,} more that passed, {count(rerun.repeats, 'time')} each."
+    )
+    for outcome, style in _STYLES.items():
+        cases = [case for case in rerun.cases if case.outcome == outcome]
+        if not cases:
+            continue
+        screen.heading(f"{outcome.replace('_', ' ').capitalize()}: {len(cases):,}")
+        if outcome == "fixed":
+            screen.block(shorten(", ".join(case.id for case in cases), 600), style)
+            continue
+        for case in cases[:_MOST_CASES]:
+            screen.block(f"{case.id}  passed {case.passes} of {case.tries}", style)
+            if case.reason:
+                screen.block(shorten(case.reason, 220), "dim", indent=4)
+        _more(screen, len(cases) - _MOST_CASES)
+    screen.heading(f"Still passing: {rerun.counts['still_passing']:,}")
+    _notes(screen, rerun.notes)
+    screen.heading({"passed": "The rerun passed", "failed": "The rerun failed"}.get(rerun.status, "Undecided"))
+    screen.block("These cases were picked for failing, so only the full suite can give the version a score.", "dim")
+    if rerun.status == "failed":
+        show_next(screen, [f"steelyard failures {rerun.run_id}"])
+
+
+def _show(run_id: str, case_id: str) -> str:
+    return f"steelyard show {run_id} {'-- ' * case_id.startswith('-')}{quoted_argument(case_id)}"
+
+
+def _more(screen: Screen, more: int) -> None:
+    if more > 0:
+        screen.block(f"and {more:,} more, in --json", "dim")
+
+
+def _notes(screen: Screen, notes: list[str]) -> None:
+    if notes:
+        screen.heading("Notes")
+        screen.block("\n".join(notes), "yellow")
