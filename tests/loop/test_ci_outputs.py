@@ -25,7 +25,11 @@ def test_junit_has_each_case_and_gate_and_the_gates_decide():
     steelyard.run(scored(suite), junit="plain.xml")
 
     assert outcomes("out/gated.xml") == {
-        "c0": [], "c1": [], "c2": [], "c3": ["skipped"], "c4": ["skipped"],
+        "c0": [],
+        "c1": [],
+        "c2": [],
+        "c3": ["skipped"],
+        "c4": ["skipped"],
         "mean quality >= 3": [],
         "lower bound of quality >= 3": ["error"],
         "quality >= 2 in every case": ["failure"],
