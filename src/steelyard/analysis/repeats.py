@@ -3,29 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from steelyard.analysis.results import Mean
+from steelyard.analysis.results import FlakyCase, Mean, Repeats
 from steelyard.analysis.scoresheet import Scoresheet, Total
-from steelyard.nouns.record import Record
 from steelyard.stats.intervals import Sample
 from steelyard.stats.passes import pass_all, pass_any
-
-
-class FlakyCase(Record):
-    id: str
-    passed: int
-    tries: int
-    """The repeats whose result is known."""
-
-
-class Repeats(Record):
-    pass_any: dict[int, Mean]
-    """pass@k by k, over the cases that have at least k known results."""
-    pass_all: dict[int, Mean]
-    """pass^k, likewise."""
-    flaky: list[FlakyCase]
-    """The cases that both passed and failed, the least reliable first."""
-    unknown: int
-    """Repeats that are left out: pending, not assessed, or undecided since the judge failed."""
 
 
 class _Tally(NamedTuple):

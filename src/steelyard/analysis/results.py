@@ -33,6 +33,24 @@ class WeakCase(Record):
     reason: str
 
 
+class FlakyCase(Record):
+    id: str
+    passed: int
+    tries: int
+    """The repeats whose result is known."""
+
+
+class Repeats(Record):
+    pass_any: dict[int, Mean]
+    """pass@k by k, over the cases that have at least k known results."""
+    pass_all: dict[int, Mean]
+    """pass^k, likewise."""
+    flaky: list[FlakyCase]
+    """The cases that both passed and failed, the least reliable first."""
+    unknown: int
+    """Repeats that are left out: pending, not assessed, or undecided since the judge failed."""
+
+
 class Standing(Record):
     """How far a judge has been checked against people, on this rubric."""
 
@@ -61,6 +79,7 @@ class RunSummary(Record):
     checks: list[str]
     pass_rate: Mean
     tags: dict[str, Slice]
+    repeats: Repeats | None
     worst: list[WeakCase]
     usage: Usage
     notes: list[str]

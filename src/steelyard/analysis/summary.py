@@ -1,14 +1,17 @@
 """Sums up one run."""
 
 import heapq
+import re
 from collections.abc import Iterator
 
+from steelyard.analysis.repeats import repeats
 from steelyard.analysis.results import RunSummary, Slice, WeakCase
 from steelyard.analysis.scoresheet import Scoresheet, Total
+from steelyard.analysis.shortfalls import reasons
 from steelyard.analysis.standing import calibrated_means, judge_record
-from steelyard.nouns.outcome import meets
 from steelyard.nouns.run import Run
 from steelyard.store.store import Judged, Store
+from steelyard.text.jsontext import dumps
 from steelyard.text.phrases import count, shorten
 
 _WORST = 5
@@ -16,14 +19,14 @@ _WORST = 5
 
 def summarise(store: Store, sheet: Scoresheet) -> RunSummary:
     run, statuses = sheet.run, sheet.statuses
-    reasons = list(gaps(store, sheet))
+    missing = list(gaps(store, sheet))
     standing, score_map = judge_record(store, run)
     positions = [position for _, position in heapq.nsmallest(_WORST, sheet.failing.values())]
     worst = sorted(store.judged(run.id, positions=positions), key=lambda judged: positions.index(judged.item.position))
     return RunSummary(
         id=run.id,
         name=run.name,
-        status="incomplete" if reasons else "complete",
+        status="incomplete" if missing else "complete",
         cases=statuses.total(),
         scored=statuses["scored"],
         agent_failures=statuses["agent_failed"],
@@ -39,9 +42,10 @@ def summarise(store: Store, sheet: Scoresheet) -> RunSummary:
             tag: Slice(overall=sheet.mean(Total.OVERALL, set(cases)), pass_rate=sheet.mean(Total.PASSED, set(cases)))
             for tag, cases in sheet.slices.items()
         },
+        repeats=repeats(sheet),
         worst=[_weak(judged, run) for judged in worst],
         usage=store.usage(run.id),
-        notes=[*reasons, *_cautions(run)],
+        notes=[*missing, *_cautions(run)],
         created_at=run.created_at,
         judge=run.judge_label,
         standing=standing,
@@ -66,30 +70,23 @@ def gaps(store: Store, sheet: Scoresheet) -> Iterator[str]:
 
 
 def _cautions(run: Run) -> Iterator[str]:
-    agent, judge = (
-        str(settings.get("model", "")).rpartition("/")[2].casefold() for settings in (run.agent, run.judge or {})
-    )
-    if agent and agent == judge:
+    agent = _model(run.agent.get("model"))
+    # Wherever it stands: alone, as a fallback, or in a panel.
+    if agent and agent in map(_model, re.findall(r'"model":"([^"]*)"', dumps(run.judge))):
         yield f"The judge and the agent are the same model ({agent}), and models tend to favour their own answers."
 
 
+def _model(name: str | None) -> str:
+    return (name or "").rpartition("/")[2].casefold()
+
+
 def _weak(judged: Judged, run: Run) -> WeakCase:
-    short = [
-        verdict
-        for verdict in judged.verdicts
-        if verdict.score is not None and not meets(verdict.name, verdict.score, run.rubric)
-    ]
-    answer, outcome = judged.item.answer, judged.outcome
-    if outcome.status == "agent_failed" and answer:
-        reason = answer.failure() or ""
-    else:
-        lowest = min(short, key=lambda verdict: verdict.score or 0)
-        reason = f"{lowest.name}: {lowest.explanation}"
+    outcome = judged.outcome
     case = judged.item.case
     return WeakCase(
         id=case.id,
         query=shorten(case.query),
         status=outcome.status,
         overall=outcome.overall,
-        reason=shorten(reason, 400),
+        reason=next(iter(reasons(judged, run)), ""),
     )

@@ -17,3 +17,5 @@ KeyVariable = Annotated[
 RubricName = Annotated[
     str | None, Option(metavar="NAME", help="A built-in rubric or a path, in place of the eval file's.")
 ]
+Budget = Annotated[float | None, Option(metavar="USD", help="Stop before more than this is spent.")]
+Batch = Annotated[bool, Option("--batch", help="Use the provider's batch service: half the price, within 24 hours.")]

@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 import steelyard
-from steelyard.cli.options import BaseUrl, KeyVariable, Model
+from steelyard.cli.options import BaseUrl, Batch, Budget, KeyVariable, Model
 from steelyard.cli.output import INCOMPLETE, AsJson, emit, evaluate, reported, watched
 from steelyard.text.phrases import count
 
@@ -47,6 +47,8 @@ def reports(
     allow_private: AllowPrivate = False,
     seed: Seed = 0,
     out: Document = None,
+    budget: Budget = None,
+    batch: Batch = False,
     model: Model = None,
     base_url: BaseUrl = None,
     api_key_env: KeyVariable = None,

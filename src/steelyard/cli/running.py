@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 import steelyard
-from steelyard.cli.options import BaseUrl, EvalPath, KeyVariable, Model, RubricName, RunName
-from steelyard.cli.output import AsJson, emit, evaluate, reported
+from steelyard.cli.options import BaseUrl, Batch, Budget, EvalPath, KeyVariable, Model, RubricName, RunName
+from steelyard.cli.output import AsJson, emit, evaluate, reported, watched
 from steelyard.text.phrases import quoted_argument
 
 Gates = Annotated[bool, Option("--gates/--no-gates", help="Whether to apply the eval file's gates.")]
@@ -57,13 +57,25 @@ def run(
     base_url: BaseUrl = None,
     api_key_env: KeyVariable = None,
     rubric: RubricName = None,
+    budget: Budget = None,
+    batch: Batch = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only estimate calls, tokens and cost.")] = False,
     gates: Gates = True,
     junit: Junit = None,
     summary: Summary = None,
     as_json: AsJson = False,
 ) -> None:
     """Run each version on the suite, judge it, and compare it with the first."""
-    evaluate(steelyard.run, **locals())
+    options = dict(locals())
+    if not options.pop("dry_run"):
+        evaluate(steelyard.run, **options)
+        return
+    from steelyard.present.estimate import show_estimate
+
+    del options["as_json"]
+    with watched(as_json) as listeners:
+        estimate = steelyard.estimate(**options, **listeners)
+    emit(estimate, as_json, show_estimate)
 
 
 def rejudge(
@@ -73,6 +85,8 @@ def rejudge(
     base_url: BaseUrl = None,
     api_key_env: KeyVariable = None,
     rubric: RubricName = None,
+    budget: Budget = None,
+    batch: Batch = False,
     gates: Gates = True,
     junit: Junit = None,
     summary: Summary = None,

@@ -19,6 +19,7 @@ from steelyard.files.validation import validate
 from steelyard.files.yamlfile import read_yaml
 from steelyard.judges.judge import JudgeSettings
 from steelyard.judges.kinds import judge_settings
+from steelyard.judges.llm import can_batch
 from steelyard.judges.report.settings import ReportSettings
 from steelyard.nouns.check import Checks
 from steelyard.nouns.findings import CITATIONS, REPETITION
@@ -116,6 +117,8 @@ def read_eval(source: Source, options: JudgeOptions) -> Eval:
     if rubric and file.report:
         rubric = file.report.quality(rubric)
     judge = _judge(file, options, f"{place}, judge")
+    if options.get("batch") and not (rubric and any(map(can_batch, judge.parts()))):
+        raise InputError("--batch needs a rubric, and a judge whose model starts with openai/ or anthropic/.")
     flags = "".join(
         f" --{name.replace('_', '-')} {quoted_argument(public_url(str(value)) if name == 'base_url' else str(value))}"
         for name in ("model", "base_url", "api_key_env", "rubric")

@@ -1,5 +1,6 @@
 """The engine's jobs: run an eval, and judge stored answers again. Each returns its runs."""
 
+import math
 import sys
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager, closing
@@ -19,6 +20,7 @@ from steelyard.nouns.check import Check
 from steelyard.nouns.run import Run, Selection
 from steelyard.processes.functions import in_thread
 from steelyard.runtime import Runtime
+from steelyard.spending import Budget
 from steelyard.store.store import Store
 from steelyard.text.phrases import count
 
@@ -121,7 +123,11 @@ def notifier(options: JudgeOptions) -> Callable[[str], None]:
 @asynccontextmanager
 async def working(folder: Path, store: Store, options: JudgeOptions) -> AsyncIterator[Runtime]:
     note = notifier(options)
-    runtime = Runtime(folder, store, lambda text: note(store.secrets.hide(text)))
+    runtime = Runtime(folder, store, lambda text: note(store.secrets.hide(text)), batch=options.get("batch", False))
+    if (ceiling := options.get("budget")) is not None:
+        if not 0 <= ceiling < math.inf:
+            raise InputError(f"--budget is a number of US dollars, 0 or more, and not {ceiling}.")
+        runtime.budget = Budget(ceiling)
     async with runtime.cleanup:
         with closing(runtime.journal):
             yield runtime
@@ -166,6 +172,9 @@ async def _finish(
         done += step
         if on_progress:
             on_progress(Progress(run_ids, done, total, runtime.journal.cost_usd))
+
+    if runtime.budget:
+        runtime.budget.spent += sum(store.usage(run_id).cost_usd or 0 for run_id in run_ids)
 
     async def finish(run_id: str) -> None:
         store.set_stopped(run_id, None)

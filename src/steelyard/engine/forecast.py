@@ -35,6 +35,8 @@ async def estimate(eval: Eval, suite: Suite, store: Store, options: RunOptions) 
     repeats = options.get("repeats") or eval.file.repeats
     forecast, cases = Forecast(), 0
     notes = ["Tokens are counted at four bytes each. Hidden reasoning, retries and further votes come on top."]
+    if eval.file.user:
+        notes.append("The simulated user's calls are not counted.")
     if eval.file.report and eval.file.report.citations:
         notes.append("Checking citations is not counted, since no page was read.")
     async with working(eval.folder, store, options) as runtime:
@@ -69,7 +71,7 @@ async def estimate(eval: Eval, suite: Suite, store: Store, options: RunOptions) 
                         forecast.add("agents", f"{row.run_id} {row.position}", spent)
                 else:
                     answer = Answer.model_validate_json(store.secrets.hide(row.answer or "{}"))
-                if judge and not answer.failure():
+                if judge and not answer.failure() and not answer.unfinished:
                     with suppress(Pending):
                         await judge.judge(
                             Item("", 0, Case.model_validate_json(store.secrets.hide(row.case)), answer), answer
@@ -100,4 +102,8 @@ def _usual_answer(store: Store, name: str, notes: list[str]) -> tuple[int, Usage
 
 
 def _answers(store: Store, run: Run) -> Iterator[Answer]:
-    return (judged.item.answer for judged in store.judged(run.id, positions=range(_SAMPLE)) if judged.item.answer)
+    return (
+        judged.item.answer
+        for judged in store.judged(run.id, positions=range(_SAMPLE))
+        if judged.item.answer and not judged.item.answer.unfinished
+    )

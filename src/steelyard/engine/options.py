@@ -19,6 +19,10 @@ class ModelOptions(TypedDict, total=False):
     """The judge, in place of the eval file's."""
     base_url: str | None
     api_key_env: str | None
+    budget: float | None
+    """A ceiling in US dollars on all that is paid, a resumed run's earlier calls included."""
+    batch: bool
+    """Send the judge's requests through its provider's batch service."""
     on_note: Callable[[str], None]
     """Told which judge is used, how columns were read, and the like. By default they go to standard error."""
     on_progress: Callable[[Progress], None]

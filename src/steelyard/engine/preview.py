@@ -6,6 +6,7 @@ from steelyard.engine.evaluate import working
 from steelyard.engine.scorer import Scorer
 from steelyard.nouns.check import Check
 from steelyard.nouns.run import Run, SuiteSnapshot
+from steelyard.spending import Forecast
 from steelyard.store.store import Store
 
 
@@ -13,6 +14,7 @@ async def preview(eval: Eval, case_checks: dict[str, list[Check]], store: Store)
     """A run with no cases, which is never stored, to hold against earlier ones."""
     # The real run says which judge it uses.
     async with working(eval.folder, store, {"on_note": lambda _: None}) as runtime:
+        runtime.forecast = Forecast()  # so that no model is loaded
         scorer = await Scorer.start(eval, case_checks, runtime)
         run = plan.new_run(eval.place, eval, SuiteSnapshot(path=None, digest=""), {}, **scorer.snapshot())
     # As it would come back from the store.

@@ -1,7 +1,8 @@
 """A language model as the judge."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from copy import copy
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -14,7 +15,8 @@ from steelyard.judges.prompt import Example, Prompt
 from steelyard.judges.reply import ReplyReader
 from steelyard.judges.stages import by_stage, material, nothing_to_judge, shown_steps
 from steelyard.judges.votes import ANGLES, is_doubtful, tally
-from steelyard.llm.endpoint import ModelSettings
+from steelyard.llm.batches.queue import SERVICES
+from steelyard.llm.endpoint import ModelSettings, resolve
 from steelyard.llm.faults import Fault, Filtered, TooLong
 from steelyard.llm.model import Model
 from steelyard.llm.providers import Structure
@@ -69,7 +71,11 @@ class LlmSettings(JudgeSettings, ModelSettings):
             from steelyard.judges.knowledge import Knowledge
 
             knowledge = Knowledge(runtime.folder / rubric.knowledge, runtime.note, runtime.secrets.hide)
-        return LlmJudge(rubric, model, fallback, self.votes, examples, knowledge)
+        return LlmJudge(rubric, model, fallback, self.votes, examples, knowledge, runtime.note)
+
+
+def can_batch(settings: JudgeSettings) -> bool:
+    return isinstance(settings, LlmSettings) and resolve(settings).prefix in SERVICES
 
 
 class _Stage(NamedTuple):
@@ -88,10 +94,11 @@ class LlmJudge(Judge):
         votes: int,
         examples: Sequence[Example],
         knowledge: "Knowledge | None",
+        note: Callable[[str], None],
     ) -> None:
         super().__init__(rubric)
         self._model, self._fallback, self._votes, self._draw = model, fallback, votes, 0
-        self._knowledge = knowledge
+        self._knowledge, self._note = knowledge, cache(note)  # each said once
         self._stages = [
             _Stage(stage, part, Prompt(part, examples), ReplyReader(part)) for stage, part in by_stage(rubric).items()
         ]
@@ -159,6 +166,7 @@ class LlmJudge(Judge):
         except Filtered as fault:
             if not self._fallback:
                 raise
+            self._note(f"{self.name} refuses some cases, which {self._fallback.name} judges in its place.")
             verdicts = await self._fallback.ask(request, reader, place, vote)
             for verdict in verdicts:
                 verdict.evidence = {"fallback": self._fallback.label, "because": str(fault)} | (verdict.evidence or {})

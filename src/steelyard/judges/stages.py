@@ -17,9 +17,9 @@ _SECTIONS: dict[Stage, tuple[str, ...]] = {
     "tools": ("query", "user_goal", "context", "expected_actions"),
 }
 _STEPS: dict[Stage, tuple[str, ...]] = {
-    "answer": ("user", "assistant"),
-    "reasoning": ("system", "user", "assistant", "thought", "tool"),
-    "tools": ("system", "user", "tool"),
+    "answer": ("user", "assistant", "note"),
+    "reasoning": ("system", "user", "assistant", "thought", "tool", "note"),
+    "tools": ("system", "user", "tool", "note"),
 }
 
 

@@ -8,7 +8,7 @@ from steelyard.nouns.cause import CAUSES
 from steelyard.present import words
 from steelyard.present.screen import Screen
 from steelyard.present.terminal import show_next
-from steelyard.text.phrases import count, quoted_argument, shorten
+from steelyard.text.phrases import count, shorten
 
 _MOST_SEEN, _MOST_SLICES, _MOST_CASES = 4, 8, 10
 _STYLES: dict[Became, str] = {
@@ -45,7 +45,7 @@ def show_failures(screen: Screen, failures: Failures) -> None:
         _more(screen, len(failures.slices) - _MOST_SLICES)
     _notes(screen, failures.notes)
     if failures.groups:
-        show_next(screen, [_show(failures.run_id, failures.groups[0].examples[0].id), failures.rerun])
+        show_next(screen, [words.show_command(failures.run_id, failures.groups[0].examples[0].id), failures.rerun])
 
 
 def _group(screen: Screen, group: FailureGroup) -> None:
@@ -89,10 +89,6 @@ def show_rerun(screen: Screen, rerun: Rerun) -> None:
     screen.block("These cases were picked for failing, so only the full suite can give the version a score.", "dim")
     if rerun.status == "failed":
         show_next(screen, [f"steelyard failures {rerun.run_id}"])
-
-
-def _show(run_id: str, case_id: str) -> str:
-    return f"steelyard show {run_id} {'-- ' * case_id.startswith('-')}{quoted_argument(case_id)}"
 
 
 def _more(screen: Screen, more: int) -> None:

@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 
-from steelyard.analysis.repeats import Repeats
-from steelyard.analysis.results import Mean
+from steelyard.analysis.results import Mean, Repeats
 from steelyard.present import words
 from steelyard.present.screen import Screen
 from steelyard.text.phrases import count

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from steelyard.analysis.results import Comparison, Evaluation, Mean, RunSummary
 from steelyard.present import words
+from steelyard.present.repeats import show_repeats
 from steelyard.present.screen import Screen
-from steelyard.text.phrases import count, quoted_argument, shorten
+from steelyard.text.phrases import count, shorten
 
 _SIDE_BY_SIDE = 3
 _MOST_TAGS = 12
@@ -18,6 +19,7 @@ def show_evaluation(screen: Screen, evaluation: Evaluation, resume: str | None =
     show_scores(screen, runs)
     if len(runs) <= _SIDE_BY_SIDE:
         _tags(screen, runs)
+        show_repeats(screen, {run.name: run.repeats for run in runs if run.repeats})
     show_verdicts(screen, evaluation)
     focus = runs[-1] if len(runs) <= _SIDE_BY_SIDE else ranked(runs)[-1]
     _worst(screen, focus)
@@ -26,9 +28,11 @@ def show_evaluation(screen: Screen, evaluation: Evaluation, resume: str | None =
     if resume and any(run.pending or (run.judge_failures and run.status == "incomplete") for run in runs):
         steps.append(resume)
     if focus.worst:
-        steps.append(f"steelyard show {focus.id} {_case_argument(focus.worst[0].id)}")
+        steps.append(words.show_command(focus.id, focus.worst[0].id))
+        steps.append(f"steelyard failures {focus.id}")
     if evaluation.comparisons:
-        steps.append(f"steelyard compare {runs[0].id} {runs[-1].id}")
+        second, first = (runs[-1], runs[0]) if len(runs) <= _SIDE_BY_SIDE else ranked(runs)[:2]
+        steps.append(f"steelyard compare {first.id} {second.id}")
     show_next(screen, steps or [f"steelyard export {focus.id} --out results.xlsx"])
 
 
@@ -47,8 +51,20 @@ def show_counts(screen: Screen, runs: Sequence[RunSummary]) -> None:
 def show_verdicts(screen: Screen, evaluation: Evaluation) -> None:
     if evaluation.comparisons:
         screen.heading("Verdict", "paired, case by case")
+    unclear = [
+        each
+        for each in evaluation.comparisons
+        if each.pairs and not any(value.winner for _, value, _ in words.measures(each))
+    ]
+    if len(unclear) < _SIDE_BY_SIDE:
+        unclear = []
     for comparison in evaluation.comparisons:
-        screen.block(words.verdict(comparison), _verdict_style(comparison))
+        if comparison not in unclear:
+            screen.block(words.verdict(comparison), _verdict_style(comparison))
+    if unclear:
+        screen.block(
+            f"No clear difference between {unclear[0].baseline} and: {', '.join(each.candidate for each in unclear)}."
+        )
 
 
 def show_next(screen: Screen, commands: Sequence[str]) -> None:
@@ -75,7 +91,7 @@ def show_comparison(screen: Screen, comparison: Comparison) -> None:
         screen.heading("Notes")
         screen.block("\n".join(comparison.notes), "yellow")
     if moved := comparison.worse or comparison.better:
-        show_next(screen, [f"steelyard show {comparison.candidate_id} {_case_argument(moved[0])}"])
+        show_next(screen, [words.show_command(comparison.candidate_id, moved[0])])
 
 
 def show_runs(screen: Screen, runs: Sequence[RunSummary]) -> None:
@@ -98,19 +114,7 @@ def show_runs(screen: Screen, runs: Sequence[RunSummary]) -> None:
 def show_scores(screen: Screen, runs: Sequence[RunSummary]) -> None:
     many = len(runs) > _SIDE_BY_SIDE
     runs = ranked(runs) if many else runs
-    names = dict.fromkeys(name for run in runs for name in run.dimensions if name != "overall")
-    checks = {name for run in runs for name in run.checks}
-    measures = [("overall", False, [run.overall for run in runs]), ("pass rate", True, [run.pass_rate for run in runs])]
-    for name in ("overall", *names):
-        if name in names:
-            measures.append((name, name in checks, [run.dimensions.get(name, Mean()) for run in runs]))
-        if any(name in run.calibrated for run in runs):
-            measures.append((f"{name}, calibrated", False, [run.calibrated.get(name, Mean()) for run in runs]))
-    shown = [
-        (name, *(words.mean(mean, share=share) for mean in means))
-        for name, share, means in measures
-        if any(mean.n for mean in means)
-    ]
+    shown = words.score_rows(runs)
     if not shown:
         return
     scale = f"{runs[0].scale[0]} to {runs[0].scale[1]}; " if runs[0].scale else ""
@@ -122,7 +126,8 @@ def show_scores(screen: Screen, runs: Sequence[RunSummary]) -> None:
         screen.table(("", *(run.name for run in runs)), shown)
     if any(run.calibrated for run in runs):
         screen.block("Calibrated means take the map as exact. For what people would say, see `calibrate`.", "dim")
-    if blank := [name for name, _, means in measures if name in names and not any(mean.n for mean in means)]:
+    scored = {name for run in runs for name, mean in run.dimensions.items() if mean.n}
+    if blank := dict.fromkeys(name for run in runs for name in run.dimensions if name not in scored):
         screen.block(f"No score for: {', '.join(blank)}", "dim")
 
 
@@ -171,7 +176,3 @@ def _verdict_style(comparison: Comparison) -> str:
     if headline is None or not headline.winner:
         return ""
     return "bold green" if (headline.difference or 0) > 0 else "bold red"
-
-
-def _case_argument(case_id: str) -> str:
-    return ("-- " if case_id.startswith("-") else "") + quoted_argument(case_id)

@@ -8,7 +8,7 @@ from steelyard.analysis.figures import mean as mean
 from steelyard.analysis.results import Change, Comparison, Difference, Mean, RunSummary
 from steelyard.nouns.answer import Usage
 from steelyard.text.jsontext import as_text
-from steelyard.text.phrases import count, shorten
+from steelyard.text.phrases import count, quoted_argument, shorten
 
 _WITHHELD = {
     "missing_scores": "the scores that are missing could undo it",
@@ -43,7 +43,11 @@ def score_rows(runs: Sequence[RunSummary]) -> list[tuple[str, ...]]:
     names = dict.fromkeys(name for run in runs for name in run.dimensions if name != "overall")
     checks = {name for run in runs for name in run.checks}
     measures = [("overall", False, [run.overall for run in runs]), ("pass rate", True, [run.pass_rate for run in runs])]
-    measures += [(name, name in checks, [run.dimensions.get(name, Mean()) for run in runs]) for name in names]
+    for name in ("overall", *names):
+        if name in names:
+            measures.append((name, name in checks, [run.dimensions.get(name, Mean()) for run in runs]))
+        if any(name in run.calibrated for run in runs):
+            measures.append((f"{name}, calibrated", False, [run.calibrated.get(name, Mean()) for run in runs]))
     return [
         (name, *(mean(each, share=share) for each in means))
         for name, share, means in measures
@@ -105,6 +109,10 @@ def verdict(comparison: Comparison) -> str:
         if clear and not (headline.winner and ahead == better):
             sentence += f" But {candidate} is {'better' if better else 'worse'} on {', '.join(clear)}."
     return sentence
+
+
+def show_command(run_id: str, case_id: str) -> str:
+    return f"steelyard show {run_id} {'-- ' * case_id.startswith('-')}{quoted_argument(case_id)}"
 
 
 def change(changed: Change) -> list[str]:
