@@ -47,9 +47,7 @@ def english_only() -> Entailment:
         ("Le colis a été expédié hier et arrivera vendredi.", "Il arrive vendredi.", "Il arrive lundi."),
     ],
 )
-def test_tells_what_follows_from_what_does_not(
-    engine: Entailment, source: str, right: str, wrong: str
-) -> None:
+def test_tells_what_follows_from_what_does_not(engine: Entailment, source: str, right: str, wrong: str) -> None:
     assert engine.check(right, source).score > 0.7
     assert engine.check(wrong, source).score < 0.3
 
@@ -85,9 +83,7 @@ def test_only_statements_are_claims(engine: Entailment, text: str, expected: lis
     assert [support.claim for support in engine.check(text, "").claims] == expected
 
 
-@pytest.mark.parametrize(
-    "text", ["", " \n---\n", "Hello! What is your order number?", "您好，请问订单号是多少？"]
-)
+@pytest.mark.parametrize("text", ["", " \n---\n", "Hello! What is your order number?", "您好，请问订单号是多少？"])
 def test_nothing_to_check(engine: Entailment, text: str) -> None:
     with pytest.raises(CannotAssess, match="no statement"):
         engine.check(text, POLICY)

@@ -3,7 +3,7 @@
 import pytest
 
 from steelyard.local import verifier as module
-from steelyard.local.classifier import Classifier
+from steelyard.local.classifier import Classifier, Reading
 from steelyard.local.entailment import DEFAULT_MODELS, CannotAssess, available
 from steelyard.local.figures import missing_figures
 from steelyard.local.verifier import Verified, Verifier
@@ -55,6 +55,13 @@ def test_a_translation_is_found_deep_in_a_long_page(verifier):
     [result] = verifier.check(["门店星期天不开门。"], [*FILLER * 3, "The shop is closed on Sundays.", *FILLER])
     assert result.label == 1
     assert len(FILLER) * 3 in result.lines
+
+
+def test_a_passage_on_another_subject_supports_nothing(verifier, monkeypatch):
+    verifier.load()
+    for model in verifier._readers:
+        monkeypatch.setattr(model, "read", lambda premise, claim: Reading(1.0, 0.0))
+    assert verifier.check(["创始人是国际象棋冠军，也喜欢钓鱼。"], FILLER) == [Verified(-1, [], 0.0)]
 
 
 def test_no_claim_is_unsupported_until_the_whole_page_is_read(verifier, monkeypatch):

@@ -53,7 +53,7 @@ def missing_figures(claim: str, source: str) -> set[Decimal]:
             continue
         bare, value = _value(match[0]), _scaled(match, claim)
         # "About 40" may stand for 38, and "40" for 40.2.
-        places = len((bare.normalize() if hedged and not _is_year(bare) else bare).as_tuple().digits)
+        places = len((bare.normalize() if hedged and not is_year(bare) else bare).as_tuple().digits)
         rounded = Context(prec=places, rounding=ROUND_HALF_UP).plus
         if not any(rounded(number) in (bare, value) for number in given):
             missing.add(value)
@@ -62,10 +62,10 @@ def missing_figures(claim: str, source: str) -> set[Decimal]:
 
 def rival_figure(claim: str, missing: set[Decimal], sentence: str) -> bool:
     """Whether the sentence has another year for a missing year, or another amount for a missing amount."""
-    return bool(set(map(_is_year, missing)) & set(map(_is_year, figures(sentence) - figures(claim))))
+    return bool(set(map(is_year, missing)) & set(map(is_year, figures(sentence) - figures(claim))))
 
 
-def _is_year(number: Decimal) -> bool:
+def is_year(number: Decimal) -> bool:
     return re.fullmatch(r"(1[5-9]|20)\d\d", str(number)) is not None
 
 

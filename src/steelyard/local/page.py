@@ -40,6 +40,11 @@ class Page(Source):
         likeness = self._vectors @ embedder().embed([claim])[0]
         return self._fitting(likeness.argsort(descending=True, stable=True).tolist(), _PASSAGE)
 
+    def likeness(self, claim: str, passage: list[int]) -> float:
+        """The cosine of the passage's sentence that is nearest to the claim."""
+        vectors = embedder().embed([claim, *(self.sentences[number] for number in passage)])
+        return float((vectors[1:] @ vectors[0]).max())
+
     def focus(self, claim: str, passage: list[int]) -> list[int]:
         """The few sentences of a passage that between them hold most of the claim's words."""
         wanted = set(terms(claim))

@@ -9,7 +9,7 @@ from statistics import fmean
 from steelyard.local import embedder
 from steelyard.local.classifier import Classifier
 from steelyard.local.entailment import DEFAULT_MODELS, SURE, CannotAssess, reader, require_extra
-from steelyard.local.figures import missing_figures, rival_figure
+from steelyard.local.figures import is_year, missing_figures, rival_figure
 from steelyard.local.language import scripts
 from steelyard.local.page import Page
 from steelyard.local.sentences import size
@@ -24,7 +24,10 @@ LONGEST_PAGE = 120_000  # bytes; a longer page is not read to its end, so no cla
 _LENIENCY = 2.5
 _SUPPORTED = 0.5
 _UNSURE = 0.2
-_MOSTLY = 2 / 3
+_SOME, _MOSTLY = 1 / 3, 2 / 3  # shares of a claim's words
+_RELATED = 0.45  # a cosine
+_NOT_ASSERTED = re.compile(r"^\d{1,2}[.)] |https?://[!-~]+")  # their digits are no figures
+_NAME = re.compile(r"(?<!^)\b[A-Z]\w+")
 _CLAUSE_END = re.compile(r"[,;.]\s|[，；。]|\s(?:and|but|while|which)\s")
 
 
@@ -42,7 +45,7 @@ class _Opinion:
     probability: float
     contradicted: bool
     passage: list[int]
-    evidence: list[int]
+    evidence: list[int]  # none if the passage is on another subject
 
 
 class Verifier:
@@ -72,7 +75,7 @@ class Verifier:
         results: list[Verified | CannotAssess] = []
         for claim in claims:
             try:
-                results.append(self._verify(plain(claim), page))
+                results.append(self._verify(_NOT_ASSERTED.sub("", plain(claim)).strip(), page))
             except CannotAssess as reason:
                 results.append(reason)
         return results
@@ -84,7 +87,9 @@ class Verifier:
             return Verified(-1, [], 0.0)
         opinion = self._first_opinion(claim, page)
         probability, evidence = opinion.probability, page.lines(opinion.evidence)
-        missing = missing_figures(claim, page.words(range(len(page.sentences))))
+        # A page gives its year once, anywhere; but on a long page almost any amount turns up somewhere.
+        missing = {figure for figure in missing_figures(claim, page.words(opinion.passage)) if not is_year(figure)}
+        missing |= missing_figures(claim, page.words(range(len(page.sentences))))
         if probability >= _SUPPORTED and not missing:
             return Verified(1, evidence, probability)
         if missing:
@@ -95,15 +100,14 @@ class Verifier:
         if page.size > LONGEST_PAGE or (not refuted and (likely or self._holds_a_clause(claim, page, opinion))):
             return Verified(0, evidence, probability)
         if overlooked := self._search_whole(claim, page):
-            # The best of many windows is often luck, so it takes more to convince.
-            sure = overlooked.probability >= SURE and not refuted
-            return Verified(int(sure), page.lines(overlooked.evidence), overlooked.probability if sure else _UNSURE)
+            # The best of many windows is often luck: enough for doubt, and not for a pass.
+            return Verified(0, page.lines(overlooked.evidence), _UNSURE)
         return Verified(-1, evidence if refuted else [], probability)
 
     def _first_opinion(self, claim: str, page: Page) -> _Opinion:
         passage = page.by_words(claim)
         words = page.words(passage)
-        if self._model or (_share_held(claim, words) >= 1 / 3 and _script(claim) == _script(words)):
+        if self._model or (_share_held(claim, words) >= _SOME and _script(claim) == _script(words)):
             return self._opinion(claim, page, passage, page.focus(claim, passage))
         # A paraphrase or a translation: shared words say little, though names and numbers may still lead the way.
         alike = page.by_meaning(claim)
@@ -113,16 +117,25 @@ class Verifier:
     def _opinion(self, claim: str, page: Page, passage: list[int], evidence: list[int]) -> _Opinion:
         words = page.words(passage)
         model = reader(self._readers, claim, [words])
+        # Given a passage on another subject, a model may answer anything, with confidence.
+        shared = _share_held(claim, page.words(evidence))
+        if not self._model and shared < _SOME and page.likeness(claim, passage) < _RELATED:
+            return _Opinion(0.0, False, passage, [])
         # The sentences around a fact may be what names its subject, or may distract.
         wide, narrow = model.read(words, claim), model.read(page.words(evidence), claim)
         probability, contradicted = max(wide.entailed, narrow.entailed), min(wide.contradicted, narrow.contradicted)
         if self._second and model is self._readers[0]:
             second = self._second.read(words, claim)
-            probability = 1 / (1 + math.exp(-fmean(map(_log_odds, (probability, second.entailed))) - _LENIENCY))
+            # Leniency is for loose wording, not for a name that the page never gives.
+            named = all(term in page.index.holders for term in terms(" ".join(_NAME.findall(claim))))
+            leniency = _LENIENCY if named else 0.0
+            probability = 1 / (1 + math.exp(-fmean(map(_log_odds, (probability, second.entailed))) - leniency))
             contradicted = min(max(wide.contradicted, narrow.contradicted), second.contradicted)
         return _Opinion(min(probability, 1 - contradicted), contradicted > 0.5, passage, evidence)
 
     def _holds_a_clause(self, claim: str, page: Page, opinion: _Opinion) -> bool:
+        if not opinion.evidence:
+            return False
         words = page.words(opinion.passage)
         model = reader(self._readers, claim, [words])
         # A short piece, such as "In 2020", is true of too many pages.
