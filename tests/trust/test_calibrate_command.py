@@ -1,7 +1,7 @@
 import random
 import subprocess
 import sys
-from statistics import fmean
+from statistics import fmean, stdev
 
 import pytest
 from labelling import QUIET, harsh, read_lines, rows, shared_eval, truth_of, write_eval
@@ -57,6 +57,26 @@ def test_calibration_lifts_kappa_on_unlabelled_stories(project, judge, least):
         ]
         assert fmean(kappa(*zip(*each, strict=True)) for each in pairs) > least
         assert fmean(abs(a - b) for each in pairs for a, b in each) < 0.7
+
+
+def test_corrected_intervals_hold_the_populations_mean_and_beat_the_labels_alone():
+    """A few draws. benchmarks/calibration.py makes as many as one likes."""
+    stories, found = read_lines(shared_data("rubric_hanna.jsonl")), []
+    for draw in range(6):
+        sample = random.Random(draw).choices(stories, k=500)
+        suite = [
+            {"query": f"Story {n}", "judges": row["judges"], "human": row["human"] if n < 100 else None}
+            for n, row in enumerate(sample)
+        ]
+        result = steelyard.calibrate(shared_eval("hanna", {"recorded": "chatgpt"}, suite), random_labels=True)
+        for name, each in result.estimates["recorded"].items():
+            truth = fmean(fmean(row["human"][name]) for row in stories)
+            alone = 2 * 1.984 * stdev(fmean(row["human"][name]) for row in sample[:100]) / 10
+            found.append((each.low <= truth <= each.high, each.high - each.low, alone))
+
+    held, width, alone = map(fmean, zip(*found, strict=True))
+    assert held > 0.85
+    assert width < alone
 
 
 def test_json_and_the_file_follow_the_contract(project):
