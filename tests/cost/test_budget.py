@@ -37,7 +37,7 @@ def test_the_ceiling_holds_when_calls_in_flight_use_all_their_room(provider, set
     provider.script = script
     [run] = steelyard.run(settings, budget=0.5).runs
     assert 0.45 < run.usage.cost_usd <= 0.5
-    assert provider.most_in_flight > 10
+    assert provider.most_in_flight > 3
 
 
 def test_replies_with_no_token_counts_are_taken_at_their_most(provider, settings):

@@ -7,7 +7,7 @@ import yaml
 from support.provider import error
 
 import steelyard
-from steelyard.api.suites import check, expand
+from steelyard import check, expand
 from steelyard.errors import InputError
 
 DEMO = Path(steelyard.__file__).parent / "samples" / "demo"

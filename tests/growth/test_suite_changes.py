@@ -1,5 +1,5 @@
 import steelyard
-from steelyard.api.suites import changes
+from steelyard import changes
 
 CHECKS = {"length": {"min": 1}}
 

@@ -3,7 +3,7 @@ from string import ascii_lowercase
 
 import pytest
 
-from steelyard.api.suites import check
+from steelyard import check
 from steelyard.errors import InputError
 
 LONG = "I would like to return the blue kettle that I bought last month"

@@ -7,7 +7,7 @@ from loop_support import rows, scored
 from support.provider import error
 
 import steelyard
-from steelyard.api.failures import failures
+from steelyard import failures
 
 
 def called(tool, result="ok"):

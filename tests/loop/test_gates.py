@@ -8,7 +8,7 @@ from loop_support import gate, rows, scored
 from support.project import QUALITY, recorded
 
 import steelyard
-from steelyard.api.loop import baseline
+from steelyard import baseline
 
 MEAN, BOUND, EVERY = ({kind: {"quality": 3.5}} for kind in ("mean", "lower_bound", "every_case"))
 NO_REGRESSION = {"no_regression": {"margin": 0.3}}

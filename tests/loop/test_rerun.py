@@ -7,7 +7,7 @@ from loop_support import rows, scored
 from support.project import QUALITY
 
 import steelyard
-from steelyard.api.loop import rerun
+from steelyard import rerun
 
 
 def eval_of(suite, bad=lambda query: False, **settings):

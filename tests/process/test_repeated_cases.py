@@ -9,19 +9,14 @@ import pytest
 from support.project import QUALITY, ROOT, shared_data
 
 import steelyard
-from steelyard.analysis.repeats import repeats
-from steelyard.analysis.scoresheet import Scoresheet
 from steelyard.present.repeats import show_repeats
 from steelyard.present.screen import Screen
-from steelyard.store.store import Store
 
 SAYS_YES = {"yes": {"contains": "yes"}}
 
 
 def repeats_of(eval):
-    [run] = steelyard.run(eval).runs
-    with Store() as store:
-        return repeats(Scoresheet(store, store.find(run.id)))
+    return steelyard.run(eval).runs[0].repeats
 
 
 def by_enumeration(results, k, combine):

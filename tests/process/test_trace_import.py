@@ -11,8 +11,7 @@ from process_traces import outline
 from support.project import ROOT
 
 import steelyard
-from steelyard import Answer
-from steelyard.api.traces import import_traces
+from steelyard import Answer, import_traces
 
 EXAMPLE = ROOT / "examples" / "framework"
 ARGUMENTS = {"order": 7}

@@ -122,6 +122,6 @@ def _changed(old: Case, new: Case) -> dict[str, FieldChange]:
 
 
 def _fields(case: Case) -> dict[str, Any]:
-    fields = case.plain() | {"id": None, "tags": sorted(set(case.tags))}
+    fields: dict[str, Any] = case.plain() | {"id": None, "tags": sorted(set(case.tags))}
     metadata = fields.pop("metadata", {})
     return fields | {f"metadata.{name}": value for name, value in metadata.items()}

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import TypedDict, Unpack, cast
 
 from steelyard.analysis.coverage import SuiteCheck, ValidEval, check_cases
 from steelyard.analysis.suite_changes import SuiteChanges, suite_changes
@@ -56,7 +56,7 @@ async def expand(
     """
     refuse_unknown(options, ExpandOptions)
     load_environment()
-    listeners = JudgeOptions(**options)
+    listeners = cast(JudgeOptions, options)
     order = _order(suite is not None, kinds, describe, count, options)
     seeds = Seeds([]) if suite is None else await in_thread(lambda: read_seeds(suite, notifier(listeners)))
     described_in = describe if describe is not None and os.path.isfile(describe) else None

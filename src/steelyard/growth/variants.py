@@ -112,5 +112,5 @@ def _for_review(variant: Case, why: str, expected: list[str]) -> Case:
     note = f"{why}." + " The model wrote expected." * bool(expected)
     note += f" Removed: {', '.join(removed)}." * bool(removed)
     note += " The goal is still the seed's." * bool(variant.goal)
-    cleared = dict.fromkeys(_EXPECTATIONS) | {"checks": {}, "expected": expected or None}
+    cleared: dict[str, object] = dict.fromkeys(_EXPECTATIONS) | {"checks": {}, "expected": expected or None}
     return variant.model_copy(update={**cleared, "metadata": variant.metadata | {NEEDS_REVIEW: note}})

@@ -44,12 +44,12 @@ class Spender:
         self._longest = 0
 
     async def spend(
-        self, request: Request, room: int | None, send: Callable[[int], Awaitable[Reply]], *, batched: bool
+        self, request: Request, asked: int | None, send: Callable[[int], Awaitable[Reply]], *, batched: bool
     ) -> Reply:
         """`send` is told how much room the reply may have: less than usual, if that is all that the money allows."""
         # No token is shorter than a byte, and a write to the provider's cache is the dearest way to send one.
         prompt = 4 * request.tokens() + _OVERHEAD_TOKENS
-        room = room or _AGENT_ROOM
+        room = asked or _AGENT_ROOM
 
         def most(output: int) -> float:
             ways = (Tokens(prompt, output), Tokens(prompt, output, cache_write=prompt))

@@ -91,7 +91,7 @@ def _mixed(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """SplitMix64's finaliser. Unlike `hash`, it is the same in every process."""
     values = (values ^ (values >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     values = (values ^ (values >> 27)) * np.uint64(0x94D049BB133111EB)
-    return values ^ (values >> 31)
+    return (values ^ (values >> 31)).astype(np.uint64, copy=False)
 
 
 def _signatures(texts: Sequence[str]) -> NDArray[np.uint32]:

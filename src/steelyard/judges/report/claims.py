@@ -125,8 +125,11 @@ def _support(ruling: Ruling | None, lines: list[str], fault: Fault | None, unrea
 
 _SAID = {
     1: ("The page entails it.", "页面内容可以推出该陈述。"),
-    0: ("The page backs only part of it, or the model is unsure.", "页面只支持其中一部分，或模型无法确定。"),
-    -1: ("No passage of the page entails it.", "页面中没有任何段落可以推出该陈述。"),
+    0: (
+        "The page backs only part of it, or the model is unsure, as it is of any page too long to read whole.",
+        "页面只支持其中一部分，或模型无法确定（页面过长而未能读完时也是如此）。",
+    ),
+    -1: ("The model found no passage that entails it.", "模型没有找到可以推出该陈述的段落。"),
 }
 
 

@@ -82,8 +82,8 @@ class Service(ABC):
         if response.status == 404:
             raise Gone(f"{self._endpoint.label} has no batch service, or no such batch (HTTP 404)", halt=True)
         if response.status >= 300:
-            error = faults.classify(self._endpoint, response, loads_or_none(response.text))
-            raise Pending(str(error), halt=True) if isinstance(error, faults.Fault) else error
+            fault = faults.classify(self._endpoint, response, loads_or_none(response.text))
+            raise Pending(str(fault), halt=True) if isinstance(fault, faults.Fault) else fault
         return response
 
 
