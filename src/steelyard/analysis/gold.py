@@ -52,7 +52,7 @@ def labelled(store: Store, run: Run, positions: list[int] | None = None) -> Iter
     stored, examples = labels.by_answer(store), set((run.judge or {}).get("examples", []))
     for judged in store.judged(run.id, positions=positions):
         case, answer = judged.item.case, judged.item.answer
-        if answer is None:
+        if answer is None or answer.unfinished:
             yield Labelled(judged, "", {}, {}, False)
             continue
         try:

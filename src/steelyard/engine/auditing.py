@@ -101,7 +101,11 @@ def from_runs(store: Store, runs: Sequence[Run], gold: list[Subject], sampling: 
         for each in store.judged(run.id, positions=[position for run_id, position in chosen if run_id == run.id])
     )
     # A copy of an answer would get the same reply from the cache, and so tell nothing more.
-    sample = {(item.case.key(), item.answer.text()): Subject(item.case, item.answer) for item in items if item.answer}
+    sample = {
+        (item.case.key(), item.answer.text()): Subject(item.case, item.answer)
+        for item in items
+        if item.answer and not item.answer.unfinished
+    }
     if len(runs) < 2:
         return Material([*sample.values()], [], gold, {POSITION: "It needs two versions, or pairwise rows."})
     shared = sampling.of(pairwise.matches(store, *runs[:2]))

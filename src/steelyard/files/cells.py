@@ -12,14 +12,15 @@ from steelyard.files.columns import FIELDS, normal
 from steelyard.text.jsontext import as_text, dumps, loads, loads_or_none
 
 XLSX_CELL_LENGTH = 32_767
-EXPORT_FIELDS = ("status", "scores", "explanations", "overall", "passed")
+EXPORT_FIELDS = ("status", "scores", "calibrated", "explanations", "overall", "passed")
 
 _MUST_BE_JSON = {"messages", "checks", "judges", "usage"}
 _JSON_OR_TEXT = {"turns", "tags", "expected_actions", "human"}
 _MAY_BE_JSON = {"context", "expected", "metadata", None, *_JSON_OR_TEXT}
 _OPENS_AS_JSON = re.compile(r"""\[\s*[{"']|\{\s*["']""")
 _SCALAR = re.compile(r"true|false|-?\d[\d.e+-]{0,99}")
-_SPREAD = {"human", "judges", "scores", "explanations"}
+_BY_DIMENSION = ("scores", "calibrated", "explanations")
+_SPREAD = {"human", "judges", *_BY_DIMENSION}
 _CONTINUED = re.compile(r"(.+) \(continued \d+\)")
 # Our reader would take the first two for JSON, and XlsxWriter the last for its own markup.
 _LOOKS_SPECIAL = re.compile(r"[\[{']|<r>")
@@ -32,8 +33,8 @@ _DECIMAL = re.compile(r"-?\d+([.,]\d+)?")
 
 def spread(row: Mapping[str, Any]) -> dict[str, Any]:
     """The row with a column for each score and each explanation."""
-    flat = {name: value for name, value in row.items() if name not in ("scores", "explanations")}
-    return flat | {f"{name}.{key}": value for name in ("scores", "explanations") for key, value in row[name].items()}
+    flat = {name: value for name, value in row.items() if name not in _BY_DIMENSION}
+    return flat | {f"{name}.{key}": value for name in _BY_DIMENSION for key, value in row.get(name, {}).items()}
 
 
 def to_cells(row: Mapping[str, Any], *, workbook: bool) -> dict[str, Any]:

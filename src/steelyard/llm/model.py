@@ -15,9 +15,10 @@ from steelyard.llm.batches.queue import MOST_REQUESTS, SERVICES, BatchQueue
 from steelyard.llm.costs import Spender, cost_of, usual_usage
 from steelyard.llm.endpoint import ModelSettings, resolve
 from steelyard.llm.faults import Fault, Filtered, Rejected, TooLong, Unreadable
+from steelyard.llm.habits import Habits, Tries
 from steelyard.llm.prices import Prices
 from steelyard.llm.providers import Structure
-from steelyard.llm.wire import Form, Reply, Request, Wire
+from steelyard.llm.wire import Reply, Request, Wire
 from steelyard.net.http import Dropped, Response, Unreachable
 from steelyard.net.limiter import TRIES, Glitch, Limiter
 from steelyard.nouns.run import Call, Place
@@ -30,28 +31,18 @@ T = TypeVar("T")
 Timer = Callable[[], AbstractAsyncContextManager[object]]
 
 BAD_REPLIES = 5
-FIRST_ROOM = 4096
-MOST_ROOM = 32_768
 HEAD_START_SECONDS = 1
 _WIRES: dict[str, Wire] = {"openai": openai, "anthropic": anthropic}
 
 
-@dataclass(slots=True)
-class _Job(Generic[T]):
+@dataclass(slots=True, kw_only=True)
+class _Job(Tries, Generic[T]):
     """A request on its way to a usable reply."""
 
-    request: Request
     place: Place
-    role: str
     read: Callable[[Reply], T]
-    room: int | None
     timer: Timer | None = None
     key: str | None = None
-    trial: Form | None = None
-    """A form that is tried for this request alone, and kept for all if it works."""
-    sent: Form | None = None
-    shared: Form | None = None
-    """The form that all requests had when this one was last sent."""
     timed_out: bool = False
 
 
@@ -95,10 +86,8 @@ class Model:
         self._limiter = Limiter(self.concurrency, settings.patience, *limits)
         self._prices = Prices(settings.price, endpoint.provider.price_list, endpoint.model)
         self._spender = Spender(endpoint.name, self._prices, runtime.budget) if runtime.budget else None
-        self._form = self._first_form = forms.first_form(endpoint, structure, temperature)
-        self._room = self._first_room = settings.max_tokens or FIRST_ROOM
-        self._most_room = max(MOST_ROOM, self._room)
-        self._replies = self._cuts = 0
+        form = forms.first_form(endpoint, structure, temperature)
+        self._habits = Habits(endpoint.name, form, settings.max_tokens, runtime.note)
         self._slowest = 0.0
         self._probed: asyncio.Event | None = None
 
@@ -115,12 +104,16 @@ class Model:
             if forecast := self._runtime.forecast:
                 forecast.add(self.endpoint.name, key, usual_usage(request, self._prices, batched=self._batch))
                 raise Pending("This is a dry run")
-            job = _Job(request, place, "judge", lambda reply: read(self._whole_text(reply, job)), self._room, key=key)
+
+            def whole(reply: Reply) -> T:
+                return read(self._whole_text(reply, job))
+
+            job: _Job[T] = _Job(request=request, role="judge", room=self._habits.room, place=place, read=whole, key=key)
             for _ in range(BAD_REPLIES - 1):
                 try:
                     return await self._complete(job)
                 except _Cut:
-                    if not self._give_room(job):
+                    if not self._habits.give_room(job):
                         raise
                 except Unreadable as fault:
                     # At temperature 0 the same words would only bring the same reply.
@@ -130,7 +123,14 @@ class Model:
     async def converse(self, request: Request, place: Place, timer: Timer) -> Reply:
         """An agent's request, never reused. `timer` is held while the request is on the wire."""
         return await self._complete(
-            _Job(request, place, "agent", lambda reply: reply, self._settings.max_tokens, timer)
+            _Job(
+                request=request,
+                role="agent",
+                room=self._settings.max_tokens,
+                place=place,
+                read=lambda reply: reply,
+                timer=timer,
+            )
         )
 
     async def _complete(self, job: _Job[T]) -> T:
@@ -145,11 +145,11 @@ class Model:
                 try:
                     result = await self._limiter.run(lambda: self._attempt(job), job.request.tokens() + (job.room or 0))
                 except Rejected as rejected:
-                    if not self._take_room(job, rejected):
-                        self._next_form(job, rejected)
+                    if not self._habits.take_room(job, rejected):
+                        self._habits.next_form(job, rejected)
                     continue
                 except TooLong as too_long:
-                    if not self._take_room(job, too_long):
+                    if not self._habits.take_room(job, too_long):
                         raise
                     continue
                 if isinstance(result, Fault):
@@ -161,17 +161,13 @@ class Model:
     async def _attempt(self, job: _Job[T]) -> T | Fault:
         """One request. Its reply is committed before its place is free, so a crash loses only what is in flight."""
         queue = self._queue if self._queue and job.key and (self._batch or self._queue.holds(job.key)) else None
-        job.sent, job.shared = job.trial or self._form, self._form
         if self._spender is None:
             reply = await self._send(job, job.room, queue)
         else:
             reply = await self._spender.spend(
                 job.request, job.room, lambda room: self._send(job, room, queue), batched=bool(queue)
             )
-        self._replies += 1
-        if job.trial:
-            self._learn(job.trial)
-            job.trial = None
+        self._habits.replied(job)
         result: T | Fault
         try:
             if reply.finish == "interrupted":
@@ -189,8 +185,9 @@ class Model:
         return result
 
     async def _send(self, job: _Job[T], room: int | None, queue: BatchQueue | None) -> Reply:
-        assert job.sent
-        fields = self.wire.body(self.endpoint, job.request, job.sent, room) | self._settings.parameters
+        fields = (
+            self.wire.body(self.endpoint, job.request, self._habits.form_for(job), room) | self._settings.parameters
+        )
         payload = to_json({name: value for name, value in fields.items() if value is not None})
         if queue is None or job.key is None:
             return self._reply(await self._post(job, payload), batched=False)
@@ -203,7 +200,11 @@ class Model:
 
     async def _post(self, job: _Job[T], payload: bytes) -> Response:
         # Once the usual time is known, a request that hangs is sent again long before the full timeout.
-        limit = self._timeout if job.timed_out or self._replies < 5 else min(self._timeout, max(20, 10 * self._slowest))
+        limit = (
+            self._timeout
+            if job.timed_out or self._habits.replies < 5
+            else min(self._timeout, max(20, 10 * self._slowest))
+        )
         started = monotonic()
         try:
             async with job.timer() if job.timer else asyncio.timeout(limit):
@@ -254,54 +255,6 @@ class Model:
         if reply.tokens is None or not ollama.serves(self.endpoint):
             return False
         return ollama.was_cut(request.system + _prompt(request), reply.tokens.input)
-
-    def _give_room(self, job: _Job[T]) -> bool:
-        """False where there is no more, so that another try would pay for the same cut."""
-        if job.room is None or job.room >= self._most_room:
-            return False
-        job.room = min(job.room * 4, self._most_room)
-        self._cuts += 1
-        # A model that mostly needs more starts with more, or every case would be paid for twice.
-        if self._cuts >= 3 and self._cuts * 3 > self._replies:
-            self._room = max(self._room, min(job.room, self._first_room * 4))
-        return True
-
-    def _take_room(self, job: _Job[T], fault: Rejected | TooLong) -> bool:
-        """Ask for less room, if that is what the server refused. An agent's room is one of its settings."""
-        if job.role == "agent" or job.room is None or not forms.blames_room(fault.complaint):
-            return False
-        if isinstance(fault, TooLong):
-            # The prompt alone may fit, and with no limit the server gives what is left.
-            job.room = None
-        elif job.room > self._first_room:
-            self._most_room = job.room = max(min(job.room // 2, self._most_room), self._first_room)
-            self._room = min(self._room, job.room)
-        else:
-            return False
-        return True
-
-    def _next_form(self, job: _Job[T], rejected: Rejected) -> None:
-        assert job.sent
-        if job.shared != self._form:
-            # Another request has found a better form meanwhile.
-            job.trial = None
-        elif named := forms.without_named(job.sent, rejected.complaint, self._first_form):
-            # A form that has worked is given up only for one that does better on this request.
-            if job.trial or self._replies:
-                job.trial = named
-            else:
-                self._learn(named)
-        elif job.request.schema and not self._replies and (plainer := forms.plainer(job.sent)):
-            job.trial = plainer
-        else:
-            raise rejected
-
-    def _learn(self, form: Form) -> None:
-        before, self._form = self._form, form
-        if form.structure != before.structure:
-            self._runtime.note(f"{self.endpoint.name} refuses {before.structure} replies; asking for {form.structure}.")
-        if form.temperature != before.temperature:
-            self._runtime.note(f"{self.endpoint.name} refuses a temperature; sending none.")
 
     def _call(self, job: _Job[T], reply: Reply, problem: str | None) -> Call:
         tokens = reply.tokens

@@ -44,6 +44,7 @@ def rows(run: Run, results: Iterable[CaseResult]) -> Iterator[Row]:
             "overall": result.overall,
             "passed": result.passed,
             "scores": dict.fromkeys(names) | {name: verdict.score for name, verdict in verdicts.items()},
+            **({"calibrated": result.calibrated} if result.calibrated else {}),
             "explanations": {name: verdict.explanation for name, verdict in verdicts.items()},
         }
 
@@ -80,7 +81,8 @@ def _table(rows: Iterable[Row], *, workbook: bool) -> Iterator[list[Any]]:
 
 def _place(column: str) -> int:
     """The case, its results, and last whatever else the suite had."""
-    order = ("id", "version", "query", "response", "status", "overall", "passed", "scores", "explanations", *FIELDS)
+    results = ("status", "overall", "passed", "scores", "calibrated", "explanations")
+    order = ("id", "version", "query", "response", *results, *FIELDS)
     name = column.partition(".")[0].partition(" (continued")[0]
     return order.index(name) if name in order else len(order)
 
