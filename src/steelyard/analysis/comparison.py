@@ -1,19 +1,23 @@
 """Compares runs pair by pair, and names winners only where the evidence holds."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from steelyard.analysis import stopping
 from steelyard.analysis.results import Change, Comparison, Difference
-from steelyard.analysis.scoresheet import Column, Measure, Scoresheet, Total
+from steelyard.analysis.scoresheet import Measure, Scoresheet, Total
 from steelyard.errors import InputError
 from steelyard.nouns.run import Run
 from steelyard.stats.intervals import paired
+from steelyard.stats.sequential import Sequential
+from steelyard.stats.units import units
 from steelyard.stats.winners import Contest, winners
 from steelyard.text.phrases import count, quoted_argument
 
 _LISTED = 10
+_ALPHA = 0.05
 
 
 def unlike(baseline: Run, candidate: Run) -> str | None:
@@ -46,7 +50,9 @@ def rejudge_command(baseline: Run, candidate: Run) -> str:
 
 def compare(baseline: Scoresheet, candidates: Sequence[Scoresheet]) -> list[Comparison]:
     """All the differences of all these comparisons are one family of tests."""
-    pairings = [Pairing(baseline, candidate) for candidate in candidates]
+    pairings = [Pairing(baseline, candidate, len(candidates)) for candidate in candidates]
+    if any(pairing.terms for pairing in pairings):
+        return [pairing.comparison(pairing.headline_first()) for pairing in pairings]
     family = {
         (number, test): contest for number, pairing in enumerate(pairings) for test, contest in pairing.tests().items()
     }
@@ -67,10 +73,23 @@ class Measured:
 
 
 class Pairing:
-    def __init__(self, baseline: Scoresheet, candidate: Scoresheet) -> None:
+    def __init__(self, baseline: Scoresheet, candidate: Scoresheet, candidates: int = 1) -> None:
         self.baseline, self.candidate = baseline, candidate
+        self.terms = [sheet.run.deciding for sheet in (baseline, candidate) if sheet.run.deciding]
+        self.alpha = _ALPHA / max([candidates, *(terms.candidates for terms in self.terms)])
+        self.sample = Sequential if self.terms else paired
+        self.stops = stopping.early_stop(baseline), stopping.early_stop(candidate)
         self.shared = [(first, candidate.index[key]) for key, first in baseline.index.items() if key in candidate.index]
-        self.groups = self._units()
+        self.in_both = len(self.shared)
+        if any(self.stops):
+            # The cases that were not reached are left out by chance alone, so they count against neither.
+            self.shared = [
+                (first, second)
+                for first, second in self.shared
+                if not (self.stops[0] and baseline.pending[first]) and not (self.stops[1] and candidate.pending[second])
+            ]
+        # Cases are one unit if either run groups them. The candidate's groups are negative, to tell them apart.
+        self.groups = units([(baseline.groups[first], -1 - candidate.groups[second]) for first, second in self.shared])
         self.unlike = unlike_checks(baseline.run, candidate.run)
         self.names = [name for name in candidate.names() if name in baseline.columns and name not in self.unlike]
         measures: list[Measure] = [Total.OVERALL, *([] if self.unlike else [Total.PASSED]), *self.names]
@@ -83,6 +102,22 @@ class Pairing:
             test: replace(contest, weight=1.0 if len(tests) == 1 else 0.5 if number == 0 else 0.5 / (len(tests) - 1))
             for number, (test, contest) in enumerate(tests.items())
         }
+
+    def headline_first(self) -> dict[int, int]:
+        """The headline decides when a run stops, so it has all of alpha, and passes that on only once it is won."""
+        tests = self.tests()
+        headline = next(iter(tests), None)
+        if headline is None or not (sign := tests.pop(headline).sign(self.alpha)):
+            return {}
+        return {headline: sign} | winners(tests, self.alpha)
+
+    def within_margin(self, contest: Contest) -> float | None:
+        """The margin, if there is one and the difference is inside it whatever the missing scores are."""
+        margin = next((terms.margin for terms in self.terms if terms.margin), None)
+        samples = (contest.seen, contest.worst, contest.best) if margin else ()
+        if margin and all(abs(end) < margin for sample in samples for end in sample.interval(self.alpha)):
+            return margin
+        return None
 
     def comparison(self, signs: dict[int, int]) -> Comparison:
         before, after = self.baseline.run, self.candidate.run
@@ -97,27 +132,14 @@ class Pairing:
             dimensions={name: self.difference(name, signs) for name in self.names},
             checks=[name for name in self.candidate.checks() if name in self.names],
             pass_rate=self.difference(Total.PASSED, signs),
+            sequential=bool(self.terms),
+            stopped_early=min(filter(None, self.stops), key=lambda stop: stop.after, default=None),
+            within_margin=self.within_margin(headline.contest) if headline else None,
             worse=headline.worse if headline else [],
             better=headline.better if headline else [],
             changes=list(_changes("", before.agent, after.agent)),
             notes=list(self._notes()),
         )
-
-    def _units(self) -> list[int]:
-        """Cases are one unit if either run groups them."""
-        leader = list(range(len(self.baseline.ids)))
-
-        def find(unit: int) -> int:
-            while leader[unit] != unit:
-                leader[unit] = leader[leader[unit]]
-                unit = leader[unit]
-            return unit
-
-        met: dict[int, int] = {}
-        for first, second in self.shared:
-            unit = self.baseline.groups[first]
-            leader[find(unit)] = find(met.setdefault(self.candidate.groups[second], unit))
-        return [find(self.baseline.groups[first]) for first, _ in self.shared]
 
     def differences(self, measure: Measure) -> dict[int, float]:
         """For each shared case that both runs scored, by its place in `shared`."""
@@ -134,11 +156,12 @@ class Pairing:
             return None
         scored, differences = list(found), list(found.values())
         pairs = [self.shared[at] for at in scored]
-        seen = paired(differences, [self.groups[at] for at in scored], new.high - new.low)
+        span = new.high - new.low
+        seen = self.sample(differences, [self.groups[at] for at in scored], span)
         contest = Contest(seen, seen, seen)
         if self.baseline.pending or self.candidate.pending or any(old.missing) or any(new.missing):
-            worst, best, groups = zip(*self._extremes(old, new), strict=True)
-            contest = Contest(seen, paired(worst, groups, new.high - new.low), paired(best, groups, new.high - new.low))
+            worst, best, groups = zip(*self.extremes(measure), strict=True)
+            contest = Contest(seen, self.sample(worst, groups, span), self.sample(best, groups, span))
         order = range(len(pairs))
         worse = [at for at in heapq.nsmallest(_LISTED, order, key=differences.__getitem__) if differences[at] < 0]
         better = [at for at in heapq.nlargest(_LISTED, order, key=differences.__getitem__) if differences[at] > 0]
@@ -147,8 +170,9 @@ class Pairing:
             contest, test, *([self.candidate.ids[pairs[at][1]] for at in moved] for moved in (worse, better))
         )
 
-    def _extremes(self, old: Column, new: Column) -> Iterator[tuple[float, float, int]]:
+    def extremes(self, measure: Measure) -> Iterator[tuple[float, float, Hashable]]:
         """Each pair's difference with its missing scores set against the candidate, and then for it."""
+        old, new = self.baseline.columns[measure], self.candidate.columns[measure]
         for (first, second), group in zip(self.shared, self.groups, strict=True):
             before = old.extremes(first, self.baseline.pending[first])
             after = new.extremes(second, self.candidate.pending[second])
@@ -165,13 +189,16 @@ class Pairing:
             return difference.model_copy(update={"winner": (self.candidate if sign > 0 else self.baseline).run.name})
         if low > 0 or high < 0:
             return difference.model_copy(
-                update={"withheld": "multiple_testing" if contest.sign(0.05) else "missing_scores"}
+                update={"withheld": "multiple_testing" if contest.sign(_ALPHA) else "missing_scores"}
             )
         return difference
 
     def _notes(self) -> Iterator[str]:
+        yield from dict.fromkeys(stopping.note(stop) for stop in self.stops if stop)
+        if self.terms:
+            yield "The differences have sequential intervals, which are wider and hold wherever a run stops."
         for sheet in (self.baseline, self.candidate):
-            if alone := len(sheet.ids) - len(self.shared):
+            if alone := len(sheet.ids) - self.in_both:
                 yield f"Left out: {count(alone, 'case')} that only {sheet.run.name} ({sheet.run.id}) has."
         if self.unlike:
             yield (

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from steelyard.analysis import figures
+from steelyard.analysis import figures, stopping
 from steelyard.analysis.comparison import Pairing
 from steelyard.analysis.gated import GateResult, GateStatus
 from steelyard.analysis.scoresheet import Measure, Scoresheet, Total
 from steelyard.nouns.gates import PASS_RATE, Gate
 from steelyard.nouns.rubric import OVERALL
-from steelyard.stats.intervals import Sample, paired
+from steelyard.stats.intervals import Sample
 from steelyard.stats.needed import cases_needed
 from steelyard.store.store import Store
 from steelyard.text.phrases import count, shorten
@@ -55,6 +55,9 @@ class Keeper:
         if not has_all and (gate.kind, found.status) != ("every_case", "failed"):
             seen = found.message.partition("\n")[0]
             found = _Finding("inconclusive", f"{seen} But this run is on part of the suite.")
+        elif (stop := stopping.early_stop(self.sheet)) and gate.kind != "no_regression" and found.status != "failed":
+            seen = found.message.partition("\n")[0]
+            found = _Finding("inconclusive", f"{seen} But this run stopped early, {stopping.how_far(stop)}.")
         return GateResult(
             name=gate.name,
             version=run.name,
@@ -135,7 +138,7 @@ class Keeper:
         said = (
             f"Against {against}: {figures.difference(pairing.difference(measure, {}), share=self._is_share(measure))}."
         )
-        if new := len(self.sheet.ids) - len(pairing.shared):
+        if new := len(self.sheet.ids) - pairing.in_both:
             said += f" It lacks {count(new, 'case')} of this run."
         low, high = contest.seen.interval()
         if min(low, contest.worst.interval()[0]) > line:
@@ -150,7 +153,7 @@ class Keeper:
         needed = cases_needed(
             list(differences.values()),
             [pairing.groups[at] for at in differences],
-            partial(paired, span=column.high - column.low),
+            partial(pairing.sample, span=column.high - column.low),
             line if would_pass else 0,
         )
         return _too_few(said, needed, would_pass=would_pass)

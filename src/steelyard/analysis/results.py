@@ -60,6 +60,14 @@ class Standing(Record):
     alarm: bool = False
 
 
+class EarlyStop(Record):
+    """A run --until-decided that was decided `after` some `of` its cases. Its means are of those."""
+
+    after: int
+    of: int
+    reason: str
+
+
 class RunSummary(Record):
     id: str
     name: str
@@ -71,6 +79,7 @@ class RunSummary(Record):
     judge_failures: int
     abstained: int
     pending: int
+    stopped_early: EarlyStop | None
     overall: Mean
     dimensions: dict[str, Mean]
     """The rubric's dimensions, then the checks."""
@@ -121,6 +130,11 @@ class Comparison(Record):
     dimensions: dict[str, Difference]
     checks: list[str]
     pass_rate: Difference
+    sequential: bool
+    """Whether a run was made --until-decided, so that the intervals are those that hold at any stopping time."""
+    stopped_early: EarlyStop | None
+    within_margin: float | None
+    """The margin of such a run, if the headline difference is shown to be inside it."""
     worse: list[str]
     """The ids of up to ten cases that fell furthest."""
     better: list[str]

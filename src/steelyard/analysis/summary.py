@@ -4,6 +4,7 @@ import heapq
 import re
 from collections.abc import Iterator
 
+from steelyard.analysis import stopping
 from steelyard.analysis.repeats import repeats
 from steelyard.analysis.results import RunSummary, Slice, WeakCase
 from steelyard.analysis.scoresheet import Scoresheet, Total
@@ -19,7 +20,7 @@ _WORST = 5
 
 def summarise(store: Store, sheet: Scoresheet) -> RunSummary:
     run, statuses = sheet.run, sheet.statuses
-    missing = list(gaps(store, sheet))
+    missing, stop = list(gaps(store, sheet)), stopping.early_stop(sheet)
     standing, score_map = judge_record(store, run)
     positions = [position for _, position in heapq.nsmallest(_WORST, sheet.failing.values())]
     worst = sorted(store.judged(run.id, positions=positions), key=lambda judged: positions.index(judged.item.position))
@@ -33,6 +34,7 @@ def summarise(store: Store, sheet: Scoresheet) -> RunSummary:
         judge_failures=statuses["judge_failed"],
         abstained=statuses["abstained"],
         pending=statuses["pending"],
+        stopped_early=stop,
         overall=sheet.mean(Total.OVERALL),
         dimensions={name: sheet.mean(name) for name in sheet.names()},
         calibrated=calibrated_means(store, sheet, score_map) if score_map else {},
@@ -45,7 +47,7 @@ def summarise(store: Store, sheet: Scoresheet) -> RunSummary:
         repeats=repeats(sheet),
         worst=[_weak(judged, run) for judged in worst],
         usage=store.usage(run.id),
-        notes=[*missing, *_cautions(run)],
+        notes=[*missing, *([stopping.note(stop)] if stop else []), *_cautions(run)],
         created_at=run.created_at,
         judge=run.judge_label,
         standing=standing,
@@ -58,10 +60,11 @@ def summarise(store: Store, sheet: Scoresheet) -> RunSummary:
 def gaps(store: Store, sheet: Scoresheet) -> Iterator[str]:
     """Each reason for which the run is incomplete."""
     run, statuses = sheet.run, sheet.statuses
-    if statuses["pending"]:
+    stop = stopping.early_stop(sheet)
+    if statuses["pending"] and not stop:
         reason = store.stopped(run.id) or "The run was interrupted, or is still going"
         yield f"{count(statuses['pending'], 'case')} pending. {reason.rstrip('.')}."
-    if statuses["judge_failed"] > run.max_judge_failures * statuses.total() + 1e-9:
+    if statuses["judge_failed"] > run.max_judge_failures * (stop.after if stop else statuses.total()) + 1e-9:
         first = store.first_explanation(run.id, "judge_failed")
         yield f"The judge failed on {count(statuses['judge_failed'], 'case')}. The first: {first}"
     elif not statuses["pending"] and not any(any(sheet.columns[name].known) for name in sheet.names()):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from steelyard.analysis.evaluation import evaluation
 from steelyard.analysis.gated import GatedEvaluation
+from steelyard.analysis.referee import Referee
 from steelyard.api.bridges import blocking
 from steelyard.api.reading import RunRef, find, open_store
 from steelyard.engine import evaluate, plan
@@ -73,7 +74,7 @@ async def run_gated(eval: Eval, options: RunOptions) -> GatedEvaluation:
     _check_files(eval, options)
     async with opened(eval, options) as (suite, store):
         gating = await gates_of(eval, suite, store, options)
-        runs = await evaluate.run(eval, suite, store, options)
+        runs = await evaluate.run(eval, suite, store, options, Referee)
         return await in_thread(lambda: _conclude(store, runs, gating, options))
 
 

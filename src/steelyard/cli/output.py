@@ -50,6 +50,8 @@ def evaluate(job: Callable[..., "steelyard.Evaluation"], *arguments: Any, as_jso
     again = command_line("--resume") if options.get("resume") is False else command_line()
     with watched(as_json, again) as listeners:
         evaluation = job(*arguments, **options, **listeners)
+    if evaluation.complete and any(run.stopped_early for run in evaluation.runs):
+        again = _to_the_end()
     with reported(as_json):
         emit(evaluation, as_json, lambda screen, _: show_evaluation(screen, evaluation, again))
     gated = _gated(evaluation)
@@ -90,6 +92,17 @@ def show_evaluation(screen: "Screen", evaluation: "steelyard.Evaluation", again:
 
 def command_line(*more: str) -> str:
     return " ".join(["steelyard", *map(quoted_argument, sys.argv[1:]), *more])
+
+
+def _to_the_end() -> str:
+    """The command that takes a run that stopped early through the rest of its cases."""
+    kept, given = [], iter(sys.argv[1:])
+    for word in given:
+        if word in ("--margin", "--seed"):
+            next(given)
+        elif word.partition("=")[0] not in ("--until-decided", "--resume", "--margin", "--seed"):
+            kept.append(quoted_argument(word))
+    return " ".join(["steelyard", *kept, "--resume"])
 
 
 @contextmanager

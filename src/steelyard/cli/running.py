@@ -59,6 +59,13 @@ def run(
     rubric: RubricName = None,
     budget: Budget = None,
     batch: Batch = False,
+    until_decided: Annotated[
+        bool, Option("--until-decided", help="Take cases in random order, and stop once the versions are told apart.")
+    ] = False,
+    margin: Annotated[
+        float | None, Option(metavar="M", help="With --until-decided: also stop if the difference is surely under M.")
+    ] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="With --until-decided: the seed of the order.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only estimate calls, tokens and cost.")] = False,
     gates: Gates = True,
     junit: Junit = None,

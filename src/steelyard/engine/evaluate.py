@@ -2,12 +2,12 @@
 
 import math
 import sys
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
 from steelyard.agents.user import SimulatedUser
-from steelyard.engine import plan
+from steelyard.engine import plan, rounds
 from steelyard.engine.evalfile import Eval, EvalFile
 from steelyard.engine.options import JudgeOptions, Progress, RunOptions
 from steelyard.engine.scorer import Scorer
@@ -17,12 +17,15 @@ from steelyard.files.columns import normal
 from steelyard.files.suite import Suite, note_checks
 from steelyard.files.validation import validate
 from steelyard.nouns.check import Check
-from steelyard.nouns.run import Run, Selection
+from steelyard.nouns.run import Deciding, Item, Run, Selection
 from steelyard.processes.functions import in_thread
 from steelyard.runtime import Runtime
 from steelyard.spending import Budget
+from steelyard.store.parts import Part, count_pending
 from steelyard.store.store import Store
 from steelyard.text.phrases import count
+
+NewReferee = Callable[[Store, Sequence[Run]], rounds.Referee]
 
 
 def read_suite(eval: Eval, options: RunOptions) -> Suite:
@@ -36,9 +39,13 @@ def read_suite(eval: Eval, options: RunOptions) -> Suite:
     return suite
 
 
-async def run(eval: Eval, suite: Suite, store: Store, options: RunOptions) -> list[Run]:
+async def run(
+    eval: Eval, suite: Suite, store: Store, options: RunOptions, referee: NewReferee | None = None
+) -> list[Run]:
+    """`until_decided` needs a `referee`, since comparing runs is not the engine's job."""
     wanted = options.get("versions") or []
     sources = plan.versions(eval, suite, [wanted] if isinstance(wanted, str) else list(wanted))
+    plan.deciding(options, len(sources))  # to refuse bad terms before any agent starts
     asked = options.get("repeats")
     repeats = eval.file.repeats if asked is None else validate(EvalFile, {"repeats": asked}, "--repeats").repeats
     async with working(eval.folder, store, options) as runtime:
@@ -66,10 +73,25 @@ async def run(eval: Eval, suite: Suite, store: Store, options: RunOptions) -> li
                 if options.get("resume"):
                     runtime.note(f"There is no run of {name} to resume, so a new one starts.")
         runtime.cleanup.enter_context(store.database.lock([run.id for run in runs.values()]))
+        resumed = [run for name, run in runs.items() if name not in fresh]
+        if terms := plan.deciding(options, len(runs), resumed):
+            runs = {name: _on_terms(store, run, terms) for name, run in runs.items()}
         if fresh:
-            await in_thread(lambda: store.add_runs(list(fresh.values()), plan.planned(suite, fresh, sources)))
-        await _finish([(run, answerers.get(name)) for name, run in runs.items()], scorer, store, runtime, options)
-    return list(runs.values())
+            new_runs = [runs[name] for name in fresh]
+            await in_thread(lambda: store.add_runs(new_runs, plan.planned(suite, fresh, sources)))
+        jobs = [(run, answerers.get(name)) for name, run in runs.items()]
+        made = await _finish(jobs, scorer, store, runtime, options, referee if terms else None)
+    # Taken to the end whatever its results, a run that was begun --until-decided is like any other.
+    return [
+        _on_terms(store, run, None) if run.deciding and not (terms or count_pending(store, run.id)) else run
+        for run in made
+    ]
+
+
+def _on_terms(store: Store, run: Run, terms: Deciding | None) -> Run:
+    run = run.model_copy(update={"deciding": terms})
+    store.update_run(run)
+    return run
 
 
 async def rejudge(
@@ -159,9 +181,15 @@ async def _answerer(name: str, eval: Eval, user: SimulatedUser | None, runtime: 
 
 
 async def _finish(
-    jobs: Iterable[tuple[Run, Answerer | None]], scorer: Scorer, store: Store, runtime: Runtime, options: JudgeOptions
-) -> None:
-    """Do what is left of these runs, all at once."""
+    jobs: Sequence[tuple[Run, Answerer | None]],
+    scorer: Scorer,
+    store: Store,
+    runtime: Runtime,
+    options: JudgeOptions,
+    referee: NewReferee | None = None,
+) -> list[Run]:
+    """Do what is left of these runs, all at once; or with a referee, as much as decides between them."""
+    runs = [run for run, _ in jobs]
     answerers = {run.id: answerer for run, answerer in jobs}
     run_ids = list(answerers)
     total, done = sum(map(store.count_unfinished, run_ids)), 0
@@ -176,10 +204,24 @@ async def _finish(
     if runtime.budget:
         runtime.budget.spent += sum(store.usage(run_id).cost_usd or 0 for run_id in run_ids)
 
-    async def finish(run_id: str) -> None:
-        store.set_stopped(run_id, None)
-        if reason := await work(store.unfinished(run_id), answerers[run_id], scorer, runtime.journal, advance):
-            store.set_stopped(run_id, reason)
+    reasons: dict[str, str] = {}
 
+    async def finish_items(run_id: str, items: Iterator[Item]) -> None:
+        if reason := await work(items, answerers[run_id], scorer, runtime.journal, advance):
+            store.set_stopped(run_id, reasons.setdefault(run_id, reason))
+
+    async def finish(part: Part | Store) -> bool:
+        await together(finish_items(run_id, part.unfinished(run_id)) for run_id in run_ids)
+        return not reasons
+
+    for run_id in run_ids:
+        store.set_stopped(run_id, None)
     advance(0)
-    await together(map(finish, run_ids))
+    if referee is None:
+        await finish(store)
+        return runs
+    runs = await rounds.until_decided(store, runs, referee(store, runs), finish)
+    # The versions go together, so what holds up one holds up all.
+    for run_id in run_ids if reasons else ():
+        store.set_stopped(run_id, reasons.get(run_id) or next(iter(reasons.values())))
+    return runs

@@ -50,3 +50,9 @@ class RunOptions(GateOptions, total=False):
     ids: Sequence[str] | None
     limit: int | None
     repeats: int | None
+    until_decided: bool
+    """Take the cases in a random order, and stop once each version is told apart from the first."""
+    margin: float | None
+    """With `until_decided`, also stop once the headline difference is shown to be smaller than this."""
+    seed: int | None
+    """With `until_decided`, of the order. It is 0 by default."""

@@ -1,16 +1,18 @@
 """Which runs an eval calls for, which cases each holds, and which earlier run one may resume."""
 
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 from steelyard.agents.kinds import RecordedSettings
 from steelyard.engine.evalfile import Eval
+from steelyard.engine.options import RunOptions
 from steelyard.errors import InputError
 from steelyard.files.suite import Suite
+from steelyard.files.validation import validate
 from steelyard.judges import recorded
-from steelyard.nouns.run import Run, SuiteSnapshot
+from steelyard.nouns.run import Deciding, Run, SuiteSnapshot
 from steelyard.store.store import Planned, Store
 from steelyard.text.jsontext import digest
 from steelyard.text.phrases import choices
@@ -115,6 +117,8 @@ def planned(suite: Suite, runs: Mapping[str, Run], sources: Mapping[str, str | N
         takers.setdefault(sources[name], []).append(run)
     first_version: dict[str, str] = {}
     ids: set[str] = set()
+    repeated = any(run.suite.repeats > 1 for run in runs.values())
+    like_repeats = {entry.id for entry in suite.entries() if "#" in entry.id} if repeated else set()
     for entry in suite.entries():
         for run in takers.get(entry.version, ()):
             yield Planned(run.id, positions[run.name], entry.id, *entry[2:])
@@ -131,6 +135,8 @@ def planned(suite: Suite, runs: Mapping[str, Run], sources: Mapping[str, str | N
         for run in takers[None]:
             for repeat in range(1, run.suite.repeats + 1):
                 repeat_id = case_id if repeat == 1 else f"{case_id}#{repeat}"
+                while repeat > 1 and repeat_id in like_repeats:
+                    repeat_id += "+"
                 yield Planned(
                     run.id, positions[run.name], repeat_id, entry.key, entry.group, entry.slices, entry.case, None
                 )
@@ -161,6 +167,36 @@ def to_resume(store: Store, wanted: Run) -> Run | None:
             store.update_run(resumed)
         return resumed
     return None
+
+
+def deciding(options: RunOptions, versions: int, resumed: Sequence[Run] = ()) -> Deciding | None:
+    """The terms of --until-decided, if it is asked for. Those that are not given are the resumed runs'."""
+    given = {name: value for name in ("seed", "margin") if (value := options.get(name)) is not None}
+    if not options.get("until_decided"):
+        if given:
+            raise InputError(f"--{next(iter(given))} has no meaning without --until-decided.")
+        return None
+    if versions < 2:
+        raise InputError("--until-decided compares versions, so it needs two or more. There is one to run.")
+    if options.get("batch"):
+        raise InputError(
+            "--until-decided looks at results every few cases, and each batch may take a day. Use it or --batch."
+        )
+    terms: dict[str, Any] = {"candidates": versions - 1, **given}
+    for run in resumed:
+        if not run.deciding:
+            raise InputError(
+                f"Run {run.id} of '{run.name}' does not take its cases in a random order, so it cannot stop early. "
+                "Leave out --until-decided to finish it, or --resume to start anew."
+            )
+        if terms.setdefault("seed", run.deciding.seed) != run.deciding.seed:
+            raise InputError(
+                f"Run {run.id} of '{run.name}' has the seed {run.deciding.seed}, and cannot go on in another order. "
+                "Leave out --seed, or --resume to start anew."
+            )
+        terms.setdefault("margin", run.deciding.margin)
+        terms["candidates"] = max(terms["candidates"], run.deciding.candidates)
+    return validate(Deciding, terms, "--until-decided")
 
 
 def _changes(earlier: Run, wanted: Run) -> list[str]:

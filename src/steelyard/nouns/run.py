@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, Self
 
 from pydantic import Field
 
@@ -41,6 +41,22 @@ class SuiteSnapshot(Record):
     repeats: int = 1
 
 
+class Stop(Record):
+    after: int
+    """The answers that were done."""
+    reason: str
+
+
+class Deciding(Record):
+    """The terms of a run that is made --until-decided. Its results were watched, so its differences are sequential."""
+
+    seed: int = 0
+    margin: float | None = Field(None, gt=0)
+    candidates: int = 1
+    """How many comparisons share alpha."""
+    stop: Stop | None = None
+
+
 class Run(Record):
     id: str
     name: str
@@ -58,6 +74,11 @@ class Run(Record):
     answers_id: str
     """Equal for runs that hold the very same answers in the same places, however they were judged."""
     rejudged_from: str | None = None
+    deciding: Deciding | None = None
+
+    def with_stop(self, stop: Stop) -> Self:
+        assert self.deciding
+        return self.model_copy(update={"deciding": self.deciding.model_copy(update={"stop": stop})})
 
     def scoring(self) -> dict[str, Any]:
         """What two runs must share for their scores to be alike."""

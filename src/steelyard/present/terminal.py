@@ -104,7 +104,7 @@ def show_runs(screen: Screen, runs: Sequence[RunSummary]) -> None:
             run.name,
             f"{run.created_at.astimezone():%m-%d %H:%M}",
             words.mean(run.overall, share=False) if run.overall.n else words.mean(run.pass_rate, share=True),
-            run.status + ("" if run.suite.whole else ", subset"),
+            run.status + ("" if run.suite.whole else ", subset") + (", stopped early" if run.stopped_early else ""),
         )
         for run in runs
     ]
@@ -164,7 +164,7 @@ def show_notes(screen: Screen, evaluation: Evaluation) -> None:
         for note in run.notes:
             notes.setdefault(note, []).append(run.name)
     lines = [f"{', '.join(names)}: {note}" for note, names in notes.items()]
-    lines += dict.fromkeys(note for comparison in evaluation.comparisons for note in comparison.notes)
+    lines += dict.fromkeys(note for each in evaluation.comparisons for note in each.notes if note not in notes)
     if lines:
         screen.heading("Notes" if evaluation.complete else "Incomplete")
         for line in lines:

@@ -6,6 +6,7 @@ from difflib import ndiff
 from steelyard.analysis.figures import difference as difference
 from steelyard.analysis.figures import mean as mean
 from steelyard.analysis.results import Change, Comparison, Difference, Mean, RunSummary
+from steelyard.analysis.stopping import how_far
 from steelyard.nouns.answer import Usage
 from steelyard.text.jsontext import as_text
 from steelyard.text.phrases import count, quoted_argument, shorten
@@ -33,7 +34,7 @@ def counts(run: RunSummary) -> str:
         count(run.agent_failures, "agent failure"): run.agent_failures,
         count(run.judge_failures, "judge failure"): run.judge_failures,
         f"{run.abstained:,} not assessed": run.abstained,
-        f"{run.pending:,} pending": run.pending,
+        f"{run.pending:,} {'not reached, as it stopped early' if run.stopped_early else 'pending'}": run.pending,
     }
     return f"{count(run.cases, 'case')}: {', '.join(text for text, shown in parts.items() if shown)}"
 
@@ -96,6 +97,9 @@ def verdict(comparison: Comparison) -> str:
     than = f"{'better' if ahead else 'worse'} than {baseline}"
     if headline.winner:
         sentence = f"{candidate} is {than}: {figure}."
+    elif comparison.within_margin:
+        margin = f"{comparison.within_margin * 100:g}%" if share else f"{comparison.within_margin:g}"
+        sentence = f"{candidate} is within {margin} of {baseline}: {figure}."
     elif headline.withheld:
         sentence = f"{candidate} looks {than}, but {_WITHHELD[headline.withheld]}: {figure}."
     else:
@@ -108,6 +112,8 @@ def verdict(comparison: Comparison) -> str:
         ]
         if clear and not (headline.winner and ahead == better):
             sentence += f" But {candidate} is {'better' if better else 'worse'} on {', '.join(clear)}."
+    if comparison.stopped_early:
+        sentence += f" Stopped early, {how_far(comparison.stopped_early)}."
     return sentence
 
 

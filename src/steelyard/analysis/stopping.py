@@ -1,0 +1,21 @@
+"""Whether a run stopped early, and how that is said."""
+
+from steelyard.analysis.results import EarlyStop
+from steelyard.analysis.scoresheet import Scoresheet
+from steelyard.text.phrases import count
+
+
+def early_stop(sheet: Scoresheet) -> EarlyStop | None:
+    """None also once the run has gone on, since what it has scored is then no longer a random sample."""
+    stop, total = sheet.run.deciding and sheet.run.deciding.stop, sheet.statuses.total()
+    if not stop or stop.after != total - sheet.statuses["pending"] or stop.after == total:
+        return None
+    return EarlyStop(after=stop.after, of=total, reason=stop.reason)
+
+
+def how_far(stop: EarlyStop) -> str:
+    return f"after {stop.after:,} of {count(stop.of, 'case')}"
+
+
+def note(stop: EarlyStop) -> str:
+    return f"Stopped early, {how_far(stop)} taken at random, since {stop.reason}. The figures are of those cases."

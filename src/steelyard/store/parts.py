@@ -1,0 +1,45 @@
+"""Some of the items of runs, chosen by position."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import select
+
+from steelyard.nouns.run import Item
+from steelyard.store.schema import items
+from steelyard.store.store import UNFINISHED, AnyRow, Store
+
+_PAGE = 500
+
+
+@dataclass(frozen=True)
+class Part:
+    store: Store
+    positions: Mapping[str, Sequence[int]]
+    """By run."""
+
+    def unfinished(self, run_id: str) -> Iterator[Item]:
+        for page in self._pages(run_id):
+            for judged in self.store.judged(run_id, positions=page):
+                if judged.outcome.status in UNFINISHED:
+                    yield judged.item
+
+    def count_items(self, run_id: str) -> int:
+        return len(self.positions[run_id])
+
+    def scores(self, run_id: str) -> Iterator[tuple[AnyRow, dict[str, float | None]]]:
+        """As the store gives them, but with only the overall score and the pass."""
+        wanted = items.c["position", "case_id", "case_key", "case_group", "slices", "status", "overall", "passed"]
+        query = select(*wanted).where(items.c.run_id == run_id).order_by(items.c.position)
+        for page in self._pages(run_id):
+            with self.store.database.read() as connection:
+                rows = connection.execute(query.where(items.c.position.in_(page))).all()
+            yield from ((row, {}) for row in rows)
+
+    def _pages(self, run_id: str) -> Iterator[Sequence[int]]:
+        positions = sorted(self.positions[run_id])
+        return (positions[start : start + _PAGE] for start in range(0, len(positions), _PAGE))
+
+
+def count_pending(store: Store, run_id: str) -> int:
+    return store.count_items(run_id, items.c.status == "pending")
