@@ -167,20 +167,19 @@ def test_later_runs_show_the_standing_and_the_map_until_the_rubric_changes(proje
     [run] = steelyard.run(eval).runs
 
     truths = [1, *(truth_of(row["response"]) for row in later[1:])]
-    assert run.calibrated["quality"].mean == pytest.approx(fmean(truths), abs=0.05)
     assert run.dimensions["quality"].mean < 2
     assert [each.calibrated["quality"] for each in steelyard.cases(run)] == pytest.approx(truths, abs=0.1)
     command = [sys.executable, "-X", "importtime", "-m", "steelyard", "run", "eval.yaml"]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
-    for part in ("quality, calibrated", "checked against people on", "on 40 answers", "under 0.6 on quality"):
+    for part in ("checked against people on", "on 40 answers", "under 0.6 on quality"):
         assert part in " ".join(done.stdout.split())
     assert "numpy" not in done.stderr
     [changed] = steelyard.run(write_eval(project, later, QUALITY | {"description": "Be strict."})).runs
-    assert (changed.standing.kappa, changed.calibrated) == (None, {})
+    assert (changed.standing.kappa, next(steelyard.cases(changed)).calibrated) == (None, {})
 
 
 def test_a_good_judge_keeps_its_scores(project):
     eval = write_eval(project, rows(40, labelled=40))
 
     assert not steelyard.calibrate(eval).dimensions["quality"].mapped
-    assert steelyard.summary("old").calibrated == {}
+    assert next(steelyard.cases("old")).calibrated == {}

@@ -83,8 +83,6 @@ class RunSummary(Record):
     overall: Mean
     dimensions: dict[str, Mean]
     """The rubric's dimensions, then the checks."""
-    calibrated: dict[str, Mean]
-    """The dimensions on which a stored map brings the judge nearer to people. The intervals take the map as given."""
     checks: list[str]
     pass_rate: Mean
     tags: dict[str, Slice]

@@ -1,14 +1,11 @@
-"""What the latest calibration of a run's judge says, and its map applied to the run."""
+"""What the latest calibration of a run's judge says, and its map applied to an answer."""
 
-from collections import defaultdict
 from collections.abc import Container, Iterable
 from statistics import fmean
 
-from steelyard.analysis.results import Mean, Standing
-from steelyard.analysis.scoresheet import Scoresheet
+from steelyard.analysis.results import Standing
 from steelyard.nouns.run import Run
 from steelyard.nouns.verdict import Verdict
-from steelyard.stats.intervals import Sample
 from steelyard.stats.scoremap import ScoreMap, Scores
 from steelyard.store import standing
 from steelyard.store.store import Judged, Store
@@ -64,36 +61,13 @@ def map_inputs(verdicts: Iterable[Verdict], panel: Container[str]) -> Scores:
 
 
 def calibrated_scores(judged: Judged, score_map: ScoreMap) -> dict[str, float]:
-    """A score that is missing stays so, and an agent's failure keeps the lowest."""
+    """A score that is missing stays so, and an agent's failure keeps the lowest.
+
+    They are stretched to the labels' spread, so their mean is no estimate of what people would say of a version.
+    """
     raw = {verdict.name: verdict.score for verdict in judged.verdicts}
-    return _mapped(score_map, judged.outcome.status, raw, map_inputs(judged.verdicts, score_map.reach))
-
-
-def calibrated_means(store: Store, sheet: Scoresheet, score_map: ScoreMap) -> dict[str, Mean]:
-    run = sheet.run
-    # Only a panel's votes call for reading the verdicts whole.
-    voted = store.judged(run.id) if score_map.reach.keys() != {WHOLE} else ()
-    panel_inputs = {each.item.position: map_inputs(each.verdicts, score_map.reach) for each in voted}
-    by_case: dict[str, defaultdict[int, list[float]]] = {name: defaultdict(list) for name in score_map.lines}
-    for row, raw in store.scores(run.id):
-        inputs = panel_inputs.get(row.position) or {
-            (WHOLE, name): score for name, score in raw.items() if score is not None
-        }
-        for name, score in _mapped(score_map, row.status, raw, inputs).items():
-            by_case[name][sheet.index[row.case_key]].append(score)
-    means = {}
-    for name, cases in by_case.items():
-        if cases:
-            groups = [sheet.groups[case] for case in cases]
-            sample = Sample(list(map(fmean, cases.values())), groups, *score_map.lines[name].scale)
-            low, high = sample.interval()
-            means[name] = Mean(mean=sample.mean, low=low, high=high, n=sample.n, groups=sample.units)
-    return means
-
-
-def _mapped(score_map: ScoreMap, status: str, raw: dict[str, float | None], inputs: Scores) -> dict[str, float]:
     return {
-        name: before if status == "agent_failed" else after
-        for name, after in score_map.apply(inputs).items()
+        name: before if judged.outcome.status == "agent_failed" else after
+        for name, after in score_map.apply(map_inputs(judged.verdicts, score_map.reach)).items()
         if (before := raw.get(name)) is not None
     }

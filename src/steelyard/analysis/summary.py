@@ -9,7 +9,7 @@ from steelyard.analysis.repeats import repeats
 from steelyard.analysis.results import RunSummary, Slice, WeakCase
 from steelyard.analysis.scoresheet import Scoresheet, Total
 from steelyard.analysis.shortfalls import reasons
-from steelyard.analysis.standing import calibrated_means, judge_record
+from steelyard.analysis.standing import judge_record
 from steelyard.nouns.run import Run
 from steelyard.store.store import Judged, Store
 from steelyard.text.jsontext import dumps
@@ -21,7 +21,7 @@ _WORST = 5
 def summarise(store: Store, sheet: Scoresheet) -> RunSummary:
     run, statuses = sheet.run, sheet.statuses
     missing, stop = list(gaps(store, sheet)), stopping.early_stop(sheet)
-    standing, score_map = judge_record(store, run)
+    standing, _ = judge_record(store, run)
     positions = [position for _, position in heapq.nsmallest(_WORST, sheet.failing.values())]
     worst = sorted(store.judged(run.id, positions=positions), key=lambda judged: positions.index(judged.item.position))
     return RunSummary(
@@ -37,7 +37,6 @@ def summarise(store: Store, sheet: Scoresheet) -> RunSummary:
         stopped_early=stop,
         overall=sheet.mean(Total.OVERALL),
         dimensions={name: sheet.mean(name) for name in sheet.names()},
-        calibrated=calibrated_means(store, sheet, score_map) if score_map else {},
         checks=sheet.checks(),
         pass_rate=sheet.mean(Total.PASSED),
         tags={

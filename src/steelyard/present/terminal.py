@@ -124,8 +124,6 @@ def show_scores(screen: Screen, runs: Sequence[RunSummary]) -> None:
         screen.table(header, rows)
     else:
         screen.table(("", *(run.name for run in runs)), shown)
-    if any(run.calibrated for run in runs):
-        screen.block("Calibrated means take the map as exact. For what people would say, see `calibrate`.", "dim")
     scored = {name for run in runs for name, mean in run.dimensions.items() if mean.n}
     if blank := dict.fromkeys(name for run in runs for name in run.dimensions if name not in scored):
         screen.block(f"No score for: {', '.join(blank)}", "dim")

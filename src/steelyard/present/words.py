@@ -44,11 +44,7 @@ def score_rows(runs: Sequence[RunSummary]) -> list[tuple[str, ...]]:
     names = dict.fromkeys(name for run in runs for name in run.dimensions if name != "overall")
     checks = {name for run in runs for name in run.checks}
     measures = [("overall", False, [run.overall for run in runs]), ("pass rate", True, [run.pass_rate for run in runs])]
-    for name in ("overall", *names):
-        if name in names:
-            measures.append((name, name in checks, [run.dimensions.get(name, Mean()) for run in runs]))
-        if any(name in run.calibrated for run in runs):
-            measures.append((f"{name}, calibrated", False, [run.calibrated.get(name, Mean()) for run in runs]))
+    measures += [(name, name in checks, [run.dimensions.get(name, Mean()) for run in runs]) for name in names]
     return [
         (name, *(mean(each, share=share) for each in means))
         for name, share, means in measures
