@@ -9,6 +9,11 @@ from pydantic import Field
 from steelyard.analysis.asked import Asked, as_mean
 from steelyard.analysis.results import Mean
 from steelyard.analysis.standing import GOOD_KAPPA
+from steelyard.analysis.tiers import Tiers, Way, is_recorded, tiers_of
+from steelyard.judges.cascade import Cascade
+from steelyard.judges.pairwise import verdict_of
+from steelyard.judges.pairwise_cascade import CascadeComparer
+from steelyard.nouns.answer import Usage
 from steelyard.nouns.pair import B_WINS, Bout, Pair, Preference
 from steelyard.nouns.record import Record
 from steelyard.nouns.run import Run
@@ -58,6 +63,7 @@ class PairwiseCalibration(Asked, PairwiseScores):
     kappa: dict[str, float | None]
     estimates: dict[str, dict[str, Mean]] = Field(default_factory=dict)
     alarm: bool
+    tiers: Tiers | None = None
 
 
 def head_to_head(baseline: Run, candidate: Run, bouts: Sequence[Bout], how: Asked) -> HeadToHead:
@@ -92,14 +98,13 @@ def head_to_head(baseline: Run, candidate: Run, bouts: Sequence[Bout], how: Aske
     )
 
 
-def pairwise_calibration(rows: Sequence[tuple[Bout, Pair]], how: Asked) -> PairwiseCalibration:
+def pairwise_calibration(rows: Sequence[tuple[Bout, Pair]], how: Asked, tiers: Tiers | None) -> PairwiseCalibration:
     judged = [(bout.preference, pair, bout.unit) for bout, pair in rows if bout.preference]
     by_tag: dict[str, list[tuple[Preference, Pair, str]]] = {}
     for row in judged:
         for tag in row[1].case.slices():
             by_tag.setdefault(tag, []).append(row)
-    # Where only one order gave a verdict, that is the verdict.
-    choices = [given.choice or given.ab or given.ba for given, _, _ in judged]
+    choices = [verdict_of(given) for given, _, _ in judged]
     kappa = agreement.agreement(
         [2 * B_WINS[choice] if choice else None for choice in choices],
         [[2 * B_WINS[pair.human]] if pair.human else None for _, pair, _ in judged],
@@ -114,7 +119,24 @@ def pairwise_calibration(rows: Sequence[tuple[Bout, Pair]], how: Asked) -> Pairw
         agreement=as_mean(kappa),
         kappa={"raw": kappa.value if kappa else None, "calibrated": None, "human": None},
         alarm=kappa is not None and kappa.value < GOOD_KAPPA,
+        tiers=tiers,
     )
+
+
+def pairwise_tiers(cascade: Cascade, comparer: CascadeComparer, paid: Sequence[Usage]) -> Tiers | None:
+    ways = []
+    for climb in comparer.climbs:
+        agreed = climb.route == "checked" and comparer.agree(*list(climb.replies.values())[-2:])
+        ways.append(Way(climb.route, climb.tier, list(climb.replies), agreed))
+    asked = Counter(tier for way in ways for tier in way.asked)
+    # Fewer calls than orders means that some replies came from the cache, at a price that is not known here.
+    usages = [
+        usage.model_copy(update={"cost_usd": None})
+        if is_recorded(judge.identity) or usage.calls < 2 * asked[tier]
+        else usage
+        for tier, (judge, usage) in enumerate(zip(cascade.tiers, paid, strict=True))
+    ]
+    return tiers_of(list(cascade.members), cascade.terms, comparer.proofs, ways, usages)
 
 
 def _scores(rows: Sequence[tuple[Preference, Pair, str]]) -> PairwiseScores:

@@ -1,11 +1,12 @@
 """Answers that are judged two at a time."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Unpack
 
 from steelyard.analysis import pairwise as analysis
 from steelyard.analysis.asked import Asked, asked
 from steelyard.analysis.pairwise import HeadToHead, PairwiseCalibration
+from steelyard.analysis.tiers import Tiers
 from steelyard.api.bridges import blocking
 from steelyard.api.reading import RunRef, find, open_store
 from steelyard.api.running import refuse_unknown
@@ -17,8 +18,12 @@ from steelyard.engine.options import JudgeOptions
 from steelyard.engine.pairwise import is_pairwise as is_pairwise
 from steelyard.errors import InputError
 from steelyard.files.suite import Suite
+from steelyard.judges.cascade import Cascade
+from steelyard.judges.judge import Judge
 from steelyard.judges.pairwise import comparer
+from steelyard.judges.pairwise_cascade import CascadeComparer
 from steelyard.nouns.pair import Bout, Pair
+from steelyard.nouns.run import Place
 from steelyard.store.store import Store
 
 
@@ -41,7 +46,13 @@ async def head_to_head(
                 "Run both on the same suite."
             )
         bouts = [match.bout for match in shared]
-        how = await _decide(bouts, pairwise.answered(store, first, second, shared), settings, store, options)
+        async with working(settings.folder, store, options) as runtime:
+            judge = await pairwise.start_judge(settings, runtime)
+            # A cheap tier might favour one version, and nothing here would correct the win rate.
+            judge = judge.tiers[-1] if isinstance(judge, Cascade) else judge
+            jobs = Jobs(runtime, options, len(bouts), judge.concurrency)
+            await pairwise.decide(pairwise.answered(store, first, second, shared), comparer(judge), jobs)
+        how = _how(bouts, judge, jobs, settings, store)
     return analysis.head_to_head(first, second, bouts, how)
 
 
@@ -49,17 +60,26 @@ async def calibrate_pairs(eval: Eval, suite: Suite, options: JudgeOptions) -> Pa
     """How often the judge prefers the answer that people did, on a suite of pairwise rows."""
     rows = pairwise.read_pairs(eval, suite)
     with Store() as store:
-        how = await _decide([bout for bout, _ in rows], rows, eval, store, options)
-    return analysis.pairwise_calibration(rows, how)
+        async with working(eval.folder, store, options) as runtime:
+            judge, tiers = await pairwise.start_judge(eval, runtime), None
+            jobs = Jobs(runtime, options, len(rows), judge.concurrency)
+            if isinstance(judge, Cascade):
+                tiers = await _by_cascade(rows, judge, jobs, store)
+            else:
+                await pairwise.decide(rows, comparer(judge), jobs)
+        how = _how([bout for bout, _ in rows], judge, jobs, eval, store)
+    return analysis.pairwise_calibration(rows, how, tiers)
 
 
-async def _decide(
-    bouts: Sequence[Bout], pairs: Iterable[tuple[Bout, Pair]], eval: Eval, store: Store, options: JudgeOptions
-) -> Asked:
-    async with working(eval.folder, store, options) as runtime:
-        judge = await pairwise.start_judge(eval, runtime)
-        jobs = Jobs(runtime, options, len(bouts), judge.concurrency)
-        await pairwise.decide(pairs, comparer(judge), jobs)
+async def _by_cascade(rows: Sequence[tuple[Bout, Pair]], cascade: Cascade, jobs: Jobs, store: Store) -> Tiers | None:
+    bill = jobs.place.run_id
+    ladder = CascadeComparer(cascade, (pair for _, pair in rows), bill)
+    await pairwise.decide(rows, ladder, jobs)
+    paid = [store.usage_at(Place(bill, tier)) for tier in range(len(cascade.tiers))]
+    return analysis.pairwise_tiers(cascade, ladder, paid)
+
+
+def _how(bouts: Sequence[Bout], judge: Judge, jobs: Jobs, eval: Eval, store: Store) -> Asked:
     failures = [bout.preference.failure for bout in bouts if bout.preference]
     failures = [failure and store.secrets.hide(failure) for failure in failures]
     return asked(judge.label, failures, len(bouts), eval.file.max_judge_failures, jobs.stopped, jobs.usage())

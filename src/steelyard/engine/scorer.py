@@ -9,13 +9,13 @@ from steelyard.errors import InputError
 from steelyard.judges.checks import Checker
 from steelyard.judges.divided import Divided
 from steelyard.judges.judge import Judge
-from steelyard.judges.kinds import judge_settings
+from steelyard.judges.kinds import part_settings
 from steelyard.nouns.answer import Answer
-from steelyard.nouns.check import Check
+from steelyard.nouns.check import ENDED_BY, Check
 from steelyard.nouns.outcome import Outcome, outcome
 from steelyard.nouns.rubric import Dimension, Rubric
 from steelyard.nouns.run import Item
-from steelyard.nouns.verdict import Verdict, abstained
+from steelyard.nouns.verdict import Status, Verdict, abstained
 from steelyard.runtime import Runtime
 from steelyard.text.jsontext import dumps
 
@@ -37,41 +37,68 @@ class Scorer:
         judge = await _start_judge(eval, eval.rubric, runtime) if eval.rubric else None
         if judge and eval.file.report:
             judge = await eval.file.report.start(judge, runtime)
-        return cls(judge, checker, eval.file.max_judge_failures)
+        scorer = cls(judge, checker, eval.file.max_judge_failures)
+        if judge:
+            judge.serve_runs(scorer._admits)
+        return scorer
 
     def snapshot(self) -> dict[str, Any]:
         """Its part of a run's record."""
+        checks = self.checker.snapshot()
+        # They set dimensions' scores, so runs with different ones are not alike.
+        hard = {name: check for name, check in checks.items() if check.get("hard")}
         return {
             "rubric": self.judge and self.judge.rubric,
-            "judge": self.judge and self.judge.identity,
+            "judge": self.judge and self.judge.identity | ({"hard_checks": hard} if hard else {}),
             "judge_label": self.judge.label if self.judge else "rule checks",
-            "checks": self.checker.snapshot(),
+            "checks": checks,
             "max_judge_failures": self.max_judge_failures,
         }
 
     async def score(self, item: Item, answer: Answer) -> tuple[list[Verdict], Outcome]:
-        judge = self.judge
-        failure = answer.agent_error if judge and not judge.reads_text else answer.failure()
+        judge, failure = self.judge, self._failure(answer)
         if failure:
-            verdicts = self._lowest(item, answer, failure)
-        else:
-            verdicts = await judge.judge(item, answer) if judge else []
+            verdicts = self._lowest(item, answer, "agent_failed", failure)
             for name, check in self.checker.of(item.case).items():
-                verdicts.append(await self.checker.verdict(name, check, item.case, answer))
+                reason = self.checker.cannot_assess(check, item.case, answer)
+                verdicts.append(abstained(name, reason) if reason else Verdict(name, "agent_failed", 0.0, failure))
+        else:
+            hard = await self._checks(item, answer, hard=True)
+            if broken := _broken(hard):
+                # With no score, an answer that broke a rule would drop out of the means and flatter its version.
+                reason = f"Not judged: the hard check '{broken.name}' failed, so it has the lowest score."
+                verdicts = self._lowest(
+                    item, answer, "scored", f"{reason} {broken.explanation}", {ENDED_BY: broken.name}
+                )
+            else:
+                verdicts = await judge.judge(item, answer) if judge else []
+            verdicts += hard + await self._checks(item, answer, hard=False)
         return verdicts, outcome(verdicts, judge.rubric if judge else None, agent_failed=bool(failure))
 
-    def _lowest(self, item: Item, answer: Answer, failure: str) -> list[Verdict]:
-        """What a user would have got from an agent that failed, on all that would have been judged."""
-        marks: dict[str, tuple[int, str | None]] = {}
-        if judge := self.judge:
-            for name in judge.rubric.dimensions:
-                marks[name] = judge.rubric.scale_of(name)[0], judge.cannot_assess(name, item.case, answer)
-        for name, check in self.checker.of(item.case).items():
-            marks[name] = 0, self.checker.cannot_assess(check, item.case, answer)
+    def _failure(self, answer: Answer) -> str | None:
+        return answer.agent_error if self.judge and not self.judge.reads_text else answer.failure()
+
+    async def _admits(self, item: Item, answer: Answer) -> bool:
+        return not self._failure(answer) and not _broken(await self._checks(item, answer, hard=True))
+
+    async def _checks(self, item: Item, answer: Answer, *, hard: bool) -> list[Verdict]:
+        checks = self.checker.of(item.case).items()
+        return [await self.checker.verdict(name, each, item.case, answer) for name, each in checks if each.hard == hard]
+
+    def _lowest(self, item: Item, answer: Answer, status: Status, why: str, evidence: Any = None) -> list[Verdict]:
+        """The bottom of the scale, on each dimension that would have been judged."""
+        if not (judge := self.judge):
+            return []
         return [
-            abstained(name, reason) if reason else Verdict(name, "agent_failed", float(lowest), failure)
-            for name, (lowest, reason) in marks.items()
+            abstained(name, reason)
+            if (reason := judge.cannot_assess(name, item.case, answer))
+            else Verdict(name, status, float(judge.rubric.scale_of(name)[0]), why, evidence)
+            for name in judge.rubric.dimensions
         ]
+
+
+def _broken(checks: list[Verdict]) -> Verdict | None:
+    return next((verdict for verdict in checks if verdict.score == 0), None)
 
 
 async def _start_judge(eval: Eval, rubric: Rubric, runtime: Runtime) -> Judge:
@@ -82,7 +109,7 @@ async def _start_judge(eval: Eval, rubric: Rubric, runtime: Runtime) -> Judge:
     judges = []
     for dimensions in shares.values():
         name, first = next(iter(dimensions.items()))
-        settings = eval.judge if first.judge is None else judge_settings(first.judge, f"The judge of '{name}'")
+        settings = eval.judge if first.judge is None else part_settings(first.judge, f"The judge of '{name}'")
         judges.append(
             await settings.start(rubric.model_copy(update={"dimensions": dimensions}), runtime, eval.file.concurrency)
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from steelyard.judges.judge import Judge, all_of
+from steelyard.judges.judge import Admits, Judge, all_of
 from steelyard.nouns.answer import Answer
 from steelyard.nouns.case import Case
 from steelyard.nouns.run import Item
@@ -23,6 +23,10 @@ class Divided(Judge):
     async def judge(self, item: Item, answer: Answer) -> list[Verdict]:
         given = await all_of(judge.judge(item, answer) for judge in self._judges)
         return [verdict for verdicts in given for verdict in verdicts]
+
+    def serve_runs(self, admits: Admits) -> None:
+        for judge in self._judges:
+            judge.serve_runs(admits)
 
     def cannot_assess(self, name: str, case: Case, answer: Answer) -> str | None:
         return self._owners[name].cannot_assess(name, case, answer)

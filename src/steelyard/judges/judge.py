@@ -3,7 +3,7 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, TypeVar
 
 from steelyard.errors import InputError
@@ -16,6 +16,7 @@ from steelyard.nouns.verdict import Verdict
 from steelyard.runtime import Runtime
 
 T = TypeVar("T")
+Admits = Callable[[Item, Answer], Awaitable[bool]]
 
 
 class Judge(ABC):
@@ -37,6 +38,10 @@ class Judge(ABC):
     @abstractmethod
     async def judge(self, item: Item, answer: Answer) -> list[Verdict]:
         """A verdict for each dimension. Raises Pending where it cannot work now."""
+
+    def serve_runs(self, admits: Admits) -> None:
+        """Its items will be those of stored runs. `admits` tells whether an answer there is put to a judge at all."""
+        return
 
     def cannot_assess(self, name: str, case: Case, answer: Answer) -> str | None:
         """Why it would abstain on this dimension whatever the answer said. A failed agent is not marked there."""

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from steelyard.errors import InputError
 from steelyard.files.validation import validate_kind
+from steelyard.judges.cascade import CascadeSettings
 from steelyard.judges.embedded import EmbeddedSettings
 from steelyard.judges.judge import JudgeSettings
 from steelyard.judges.llm import LlmSettings
@@ -14,6 +16,7 @@ KINDS: dict[str, type[JudgeSettings]] = {
     "embedded": EmbeddedSettings,
     "recorded": RecordedSettings,
     "panel": PanelSettings,
+    "cascade": CascadeSettings,
 }
 
 
@@ -25,6 +28,20 @@ def judge_settings(given: Any, place: str) -> JudgeSettings:
         given = {"embedded": None} if given.strip().casefold() == "embedded" else {"model": given}
     settings = validate_kind(KINDS, given, place)
     if isinstance(settings, PanelSettings):
-        members = [judge_settings(each, f"{place}, member {number}") for number, each in enumerate(settings.panel, 1)]
+        members = [part_settings(each, f"{place}, member {number}") for number, each in enumerate(settings.panel, 1)]
         return PanelSettings(panel=members)
+    if isinstance(settings, CascadeSettings):
+        tiers = [part_settings(each, f"{place}, tier {number}") for number, each in enumerate(settings.cascade, 1)]
+        return settings.model_copy(update={"cascade": tiers})
+    return settings
+
+
+def part_settings(given: Any, place: str) -> JudgeSettings:
+    """A judge that is part of another, or a dimension's own."""
+    settings = judge_settings(given, place)
+    if isinstance(settings, CascadeSettings):
+        raise InputError(
+            f"{place}: only the eval's own `judge` can be a cascade, since the run's means are corrected for it. "
+            "Move it there; its tiers may be panels."
+        )
     return settings

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 
 from steelyard.errors import InputError
+from steelyard.judges.cascade import Cascade
 from steelyard.judges.judge import Judge, all_of
 from steelyard.judges.llm import LlmJudge
 from steelyard.judges.panel import Panel
@@ -45,7 +46,15 @@ def comparer(judge: Judge) -> Comparer:
         return _Recorded(judge.name)
     if isinstance(judge, Panel):
         return _Majority([comparer(member) for member in judge.members.values()])
+    if isinstance(judge, Cascade):
+        # With no sample to prove anything on.
+        return comparer(judge.tiers[-1])
     raise InputError(f"The judge, {judge.label}, cannot compare two answers. Name an LLM judge with --model.")
+
+
+def verdict_of(given: Preference) -> Choice | None:
+    """Where only one order gave a verdict, that is the verdict."""
+    return given.choice or given.ab or given.ba
 
 
 class _Asking(Comparer):

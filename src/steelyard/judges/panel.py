@@ -7,7 +7,8 @@ from typing import Any
 from pydantic import Field
 
 from steelyard.errors import InputError
-from steelyard.judges.judge import Judge, JudgeSettings, all_of, distinct
+from steelyard.judges.joined import Joined
+from steelyard.judges.judge import Judge, JudgeSettings, all_of
 from steelyard.judges.votes import tally
 from steelyard.nouns.answer import Answer
 from steelyard.nouns.case import Case
@@ -28,16 +29,9 @@ class PanelSettings(JudgeSettings):
         return Panel([await member.start(rubric, runtime, concurrency) for member in self.panel])
 
 
-class Panel(Judge):
+class Panel(Joined):
     def __init__(self, members: Sequence[Judge]) -> None:
-        super().__init__(members[0].rubric)
-        self.members = dict(zip(distinct(member.name for member in members), members, strict=True))
-        self.label = f"a panel of {', '.join(self.members)}"
-        self.concurrency = max(member.concurrency for member in members)
-        self.reads_text = any(member.reads_text for member in members)
-        self.identity = {"panel": [member.identity for member in members]}
-        if examples := {key for member in members for key in member.identity.get("examples", ())}:
-            self.identity["examples"] = sorted(examples)
+        super().__init__("panel", members)
 
     async def judge(self, item: Item, answer: Answer) -> list[Verdict]:
         given = await all_of(member.judge(item, answer) for member in self.members.values())

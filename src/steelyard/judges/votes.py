@@ -45,7 +45,7 @@ def _tallied(name: str, votes: Mapping[str, Verdict]) -> Verdict:
         verdict = scored(name, mean, votes[nearest].explanation)
     else:
         verdict = abstained(name, next(iter(votes.values())).explanation)
-    verdict.evidence = {"votes": [_kept(voter, vote) for voter, vote in votes.items()]}
+    verdict.evidence = {"votes": [as_vote(voter, vote) for voter, vote in votes.items()]}
     if findings := next(filter(None, ((vote.evidence or {}).get("findings") for vote in votes.values())), None):
         verdict.evidence["findings"] = findings
     if steps := [step for vote in votes.values() if (step := (vote.evidence or {}).get("step"))]:
@@ -53,6 +53,6 @@ def _tallied(name: str, votes: Mapping[str, Verdict]) -> Verdict:
     return verdict
 
 
-def _kept(voter: str, vote: Verdict) -> dict[str, Any]:
+def as_vote(voter: str, vote: Verdict) -> dict[str, Any]:
     traces = {name: value for name, value in (("call", vote.call), ("evidence", vote.evidence)) if value}
     return {"judge": voter, "status": vote.status, "score": vote.score, "explanation": vote.explanation, **traces}

@@ -6,6 +6,10 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from steelyard.nouns.record import FunctionRef, Record, Text, Texts
 
+ENDED_BY = "ended_by"
+"""In a verdict's evidence, the hard check that set its score in place of a judge."""
+_OPTIONS = ("match_case", "hard")
+
 
 class Length(Record):
     """Bounds on the number of characters."""
@@ -59,6 +63,8 @@ class Check(Record):
     wasted_calls: Annotated[WastedCalls | None, BeforeValidator(_limit)] = None
     python: FunctionRef | None = None
     match_case: bool = False
+    hard: bool = False
+    """An answer that fails it is shown to no judge, and has the lowest score on every dimension."""
 
     @property
     def reads_trace(self) -> bool:
@@ -66,7 +72,7 @@ class Check(Record):
 
     @model_validator(mode="after")
     def _has_a_rule(self) -> Self:
-        rules = [name for name in type(self).model_fields if name != "match_case"]
+        rules = [name for name in type(self).model_fields if name not in _OPTIONS]
         if all(getattr(self, name) is None for name in rules):
             raise ValueError(f"a check needs a rule: {', '.join(rules)}")
         return self
@@ -102,7 +108,7 @@ def _named(checks: Any) -> Any:
     if isinstance(checks, list) and all(isinstance(check, dict) and check for check in checks):
         named: dict[str, Any] = {}
         for check in checks:
-            rule = next(iter(check))
+            rule = next((key for key in check if key not in _OPTIONS), next(iter(check)))
             name, value = (rule, check) if rule in Check.model_fields else (rule, check[rule])
             named[f"{name}_{len(named) + 1}" if name in named else name] = value
         return named

@@ -6,12 +6,19 @@ from typing import Any
 
 from steelyard.analysis.results import CaseDetail
 from steelyard.judges.prompt import numbered_steps
+from steelyard.nouns.cascade import CASCADE
 from steelyard.present import words
 from steelyard.present.screen import Screen
 from steelyard.text.jsontext import as_text
 from steelyard.text.phrases import count
 
 _LONGEST = 6000
+_ROUTES = {
+    "sample": "as part of the cascade's proof",
+    "settled": "in its proved range",
+    "checked": "as a random check on a cheaper tier",
+    "passed up": "since no cheaper tier could settle it",
+}
 
 
 def show_case(screen: Screen, detail: CaseDetail, *, full: bool) -> None:
@@ -73,9 +80,16 @@ def _verdict(name: str, status: str, score: float | None, explanation: str, evid
     shown += f", first wrong at step {evidence['step']}" if evidence.get("step") else ""
     if votes := evidence.get("votes"):
         yield f"{name}: {shown}, from {count(len(votes), 'vote')}"
-        for vote in votes:
-            lines = _verdict(vote["judge"], vote["status"], vote["score"], vote["explanation"], vote.get("evidence"))
-            yield from (f"  {line}" for line in lines)
+        yield from _votes(votes)
     else:
         by = f" (by the fallback, {evidence['fallback']})" if "fallback" in evidence else ""
         yield f"{name}: {shown}{by}. {explanation}"
+    if way := evidence.get(CASCADE):
+        yield f"  By {way['judge']}, {_ROUTES[way['route']]}.{' Also asked:' if way['others'] else ''}"
+        yield from _votes(way["others"])
+
+
+def _votes(votes: list[dict[str, Any]]) -> Iterator[str]:
+    for vote in votes:
+        lines = _verdict(vote["judge"], vote["status"], vote["score"], vote["explanation"], vote.get("evidence"))
+        yield from (f"  {line}" for line in lines)

@@ -6,6 +6,7 @@ from steelyard.analysis.results import Mean
 from steelyard.analysis.standing import GOOD_KAPPA
 from steelyard.present import words
 from steelyard.present.screen import Screen
+from steelyard.present.tiers import show_tiers
 from steelyard.text.phrases import count, shorten
 
 _MOST_TAGS = 12
@@ -54,6 +55,8 @@ def show_pairwise(screen: Screen, result: PairwiseCalibration) -> None:
         screen.table(("", "accuracy", "flip rate"), rows)
     if len(tags) > _MOST_TAGS:
         screen.block(f"and {count(len(tags) - _MOST_TAGS, 'more tag')}, in --json", "dim")
+    if result.tiers:
+        show_tiers(screen, {"these pairs": result.tiers})
     if result.alarm:
         screen.line()
         screen.line(f"Alarm: kappa is under {GOOD_KAPPA}. Do not rely on this judge's preferences.", "bold red")

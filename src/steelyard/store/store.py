@@ -11,9 +11,10 @@ from sqlalchemy import ColumnElement, Row, Table, and_, case, func, literal, or_
 
 from steelyard.errors import InputError
 from steelyard.nouns.answer import Answer, Usage
+from steelyard.nouns.cascade import CASCADE, Terms
 from steelyard.nouns.case import Case
 from steelyard.nouns.outcome import Outcome
-from steelyard.nouns.run import Call, Item, Run
+from steelyard.nouns.run import Call, Item, Place, Run
 from steelyard.nouns.verdict import Verdict
 from steelyard.store.database import Database
 from steelyard.store.schema import answers, calls, items, runs, texts, verdicts
@@ -23,6 +24,7 @@ from steelyard.text.secrets import Secrets
 
 UNFINISHED = ("pending", "judge_failed")
 _PAGE = 128
+_DRAWN = 50
 AnyRow = Row[*tuple[Any, ...]]
 
 
@@ -151,9 +153,20 @@ class Store:
     # Items
 
     def unfinished(self, run_id: str) -> Iterator[Item]:
-        """What is left to do, in order."""
-        for page in self._pages(run_id, items.c.status.in_(UNFINISHED)):
-            yield from map(_item, page)
+        """What is left to do, in order, but for a cascade's sample: its answers are needed first."""
+        drawn = self.drawn(self.find(run_id))
+        parts = [items.c.position.in_(drawn[start : start + _DRAWN]) for start in range(0, len(drawn), _DRAWN)]
+        for part in (*parts, items.c.position.not_in(drawn) if drawn else literal(True)):
+            for page in self._pages(run_id, and_(items.c.status.in_(UNFINISHED), part)):
+                yield from map(_item, page)
+
+    def drawn(self, run: Run) -> list[int]:
+        """The positions from which a cascade takes its proof, in the order drawn. Other judges have none."""
+        if (terms := Terms.of(run.judge)) is None:
+            return []
+        query = select(items.c.case_key, items.c.position).where(items.c.run_id == run.id).order_by(items.c.position)
+        with self.database.read() as connection:
+            return terms.draw((key, position) for key, position in connection.execute(query))
 
     def cases_with_checks(self, run_id: str) -> Iterator[Case]:
         for page in self._pages(run_id, texts.c.body.contains('"checks":')):
@@ -202,6 +215,28 @@ class Store:
                 yield from ((row, found[row[0]]) for row in page)
                 start = page[-1].position + 1
 
+    def routes(self, run_id: str) -> Iterator[tuple[int, Verdict]]:
+        """A cascade's verdicts by position, without their explanations."""
+        query = select(*verdicts.c["position", "name", "status", "score", "evidence", "call_key"]).where(
+            verdicts.c.run_id == run_id, verdicts.c.evidence.contains(f'"{CASCADE}":')
+        )
+        with self.database.read() as connection:
+            rows = connection.execute(query.order_by(verdicts.c.position), execution_options={"yield_per": 2000})
+            for position, name, status, score, evidence, key in rows:
+                if CASCADE in (evidence := loads(evidence)):
+                    yield position, Verdict(name, status, score, "", evidence, key)
+
+    def cheap_scores(self, run_id: str) -> dict[int, dict[str, float]]:
+        """For each position in a cascade's proved range, the cheap scores that a check replaced, if there was one."""
+        found: dict[int, dict[str, float]] = {}
+        for position, verdict in self.routes(run_id):
+            way = verdict.evidence[CASCADE]
+            if way["route"] in ("settled", "checked"):
+                scores = found.setdefault(position, {})
+                if way["route"] == "checked" and (score := way["others"][-1]["score"]) is not None:
+                    scores[verdict.name] = score
+        return found
+
     def first_explanation(self, run_id: str, status: str) -> str | None:
         query = select(verdicts.c.explanation).where(verdicts.c.run_id == run_id, verdicts.c.status == status)
         with self.database.read() as connection:
@@ -243,7 +278,7 @@ class Store:
     def calls(self, judged: Judged, *, all_tries: bool = False) -> list[Call]:
         """The calls made for an item, and those made earlier whose replies it reused, or `all_tries` at those."""
         own = and_(calls.c.run_id == judged.item.run_id, calls.c.position == judged.item.position)
-        keys = {key for verdict in judged.verdicts for key in _call_keys(verdict.call, verdict.evidence)}
+        keys = {key for verdict in judged.verdicts for key in call_keys(verdict.call, verdict.evidence)}
         reused = and_(calls.c.key.in_(keys), literal(True) if all_tries else calls.c.problem.is_(None))
         wanted = [column for column in calls.c if column.name not in ("number", "system_digest")]
         query = select(*wanted, texts.c.body.label("system")).join(texts, texts.c.digest == calls.c.system_digest)
@@ -257,13 +292,26 @@ class Store:
 
     def usage(self, run_id: str, after: int = 0) -> Usage:
         """What this run paid for, `after` a call. A reply from the cache is paid for by the run that asked first."""
+        return self._usage(calls.c.run_id == run_id, calls.c.number > after)
+
+    def usage_at(self, place: Place) -> Usage:
+        return self._usage(calls.c.run_id == place.run_id, calls.c.position == place.position)
+
+    def worth(self, keys: Iterable[str]) -> Usage:
+        """What these requests cost, with every try at them, whichever run paid."""
+        rest, total = iter(keys), Usage()
+        while page := list(islice(rest, _PAGE * 4)):
+            total += self._usage(calls.c.key.in_(page))
+        return total
+
+    def _usage(self, *conditions: ColumnElement[bool]) -> Usage:
         query = select(
             func.count(),
             func.sum(calls.c.input_tokens),
             func.sum(calls.c.output_tokens),
             func.sum(calls.c.cost_usd),
             func.sum(case((calls.c.cost_usd.is_(None), 1), else_=0)),
-        ).where(calls.c.run_id == run_id, calls.c.role != "local", calls.c.number > after)
+        ).where(calls.c.role != "local", *conditions)
         with self.database.read() as connection:
             count, read, written, cost, unpriced = connection.execute(query).one()
         return Usage(
@@ -271,12 +319,13 @@ class Store:
         )
 
 
-def _call_keys(call: str | None, evidence: Any) -> Iterator[str]:
-    """The requests behind a verdict, and behind each vote that went into it."""
+def call_keys(call: str | None, evidence: Any) -> Iterator[str]:
+    """The requests behind a verdict, and behind each vote and each tier that went into it."""
     if call:
         yield call
-    for vote in evidence.get("votes", ()) if isinstance(evidence, dict) else ():
-        yield from _call_keys(vote.get("call"), vote.get("evidence"))
+    if isinstance(evidence, dict):
+        for vote in (*evidence.get("votes", ()), *evidence.get(CASCADE, {}).get("others", ())):
+            yield from call_keys(vote.get("call"), vote.get("evidence"))
 
 
 def _item_row(row: Planned, case_digest: str) -> dict[str, Any]:
