@@ -173,15 +173,7 @@ CACHED = {**PLAIN, "prompt_tokens_details": {"cached_tokens": 800}}
         ("openai", CACHED),
         ("gemini", {**CACHED, "completion_tokens": 30, "total_tokens": 1100}),
         ("deepseek", {**PLAIN, "prompt_cache_hit_tokens": 800, "prompt_tokens_details": None}),
-        (
-            "anthropic",
-            {
-                "input_tokens": 150,
-                "cache_creation_input_tokens": 50,
-                "cache_read_input_tokens": 800,
-                "output_tokens": 100,
-            },
-        ),
+        ("anthropic", {"input_tokens": 200, "cache_read_input_tokens": 800, "output_tokens": 100}),
     ],
 )
 def test_cost_comes_from_usage_and_the_users_price(evaluate, provider, prefix, usage):

@@ -9,6 +9,8 @@ from steelyard.nouns.trace import Message
 from steelyard.text.jsontext import as_text
 
 PATH = "/v1/messages"
+# No model caches under 512 tokens. This is less, since ours is an estimate and a mark that is too early is free.
+_LEAST_CACHED = 400
 
 _FINISHES: dict[str, Finish] = {
     "end_turn": "done",
@@ -26,7 +28,10 @@ def headers(key: str | None) -> dict[str, str]:
 def body(endpoint: Endpoint, request: Request, form: Form, room: int | None) -> dict[str, Any]:
     # This version of the API requires a limit, and takes no temperature.
     fields: dict[str, Any] = {"model": endpoint.model, "max_tokens": room or 8192, "messages": request.messages}
-    if request.system:
+    if form.caching == "breakpoint" and request.rubric_tokens() >= _LEAST_CACHED:
+        # On the rubric's block. At the top level it would mark the case, which is never read again.
+        fields["system"] = [{"type": "text", "text": request.system, "cache_control": {"type": "ephemeral"}}]
+    elif request.system:
         fields["system"] = request.system
     if request.tools:
         fields["tools"] = [

@@ -5,10 +5,12 @@ from typing import Any
 from steelyard.llm.endpoint import Endpoint
 from steelyard.llm.prices import Tokens
 from steelyard.llm.wire import Finish, Form, Reply, Request, number
+from steelyard.net.http import host_of
 from steelyard.nouns.trace import Message, content_text
-from steelyard.text.jsontext import as_text
+from steelyard.text.jsontext import as_text, digest
 
 PATH = "/chat/completions"
+_LEAST_CACHED = 1024
 
 _FINISHES: dict[str, Finish] = {
     "stop": "done",
@@ -28,6 +30,13 @@ def headers(key: str | None) -> dict[str, str]:
 def body(endpoint: Endpoint, request: Request, form: Form, room: int | None) -> dict[str, Any]:
     system = [{"role": "system", "content": request.system}] if request.system else []
     fields: dict[str, Any] = {"model": endpoint.model, "messages": system + request.messages}
+    if form.caching and _is_worth_caching(endpoint, request):
+        fields["prompt_cache_key"] = digest(request.system)[:32]
+        if form.caching == "breakpoint":
+            # The automatic breakpoint follows the case, and pays for a write that nothing reads.
+            fields["prompt_cache_options"] = {"mode": "explicit"}
+            rubric = {"type": "text", "text": request.system, "prompt_cache_breakpoint": {"mode": "explicit"}}
+            fields["messages"][0] = {"role": "system", "content": [rubric]}
     if form.temperature is not None:
         fields["temperature"] = form.temperature
     if room and form.limit_field:
@@ -42,6 +51,12 @@ def body(endpoint: Endpoint, request: Request, form: Form, room: int | None) -> 
     elif request.schema and form.structure == "json_object":
         fields["response_format"] = {"type": "json_object"}
     return fields
+
+
+def _is_worth_caching(endpoint: Endpoint, request: Request) -> bool:
+    """At OpenAI even a short rubric is marked, to spare those writes. Elsewhere a plain request is safer."""
+    tokens = request.rubric_tokens()
+    return tokens >= _LEAST_CACHED or (tokens > 0 and f".{host_of(endpoint.base_url)}".endswith(".api.openai.com"))
 
 
 def reply(body: dict[str, Any]) -> Reply:

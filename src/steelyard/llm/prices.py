@@ -11,6 +11,8 @@ from pydantic import Field
 from steelyard.nouns.record import Record
 
 _FLAT_UP_TO = 30_000
+# Of the input price, at both providers that report writes to their cache.
+_WRITE_SHARE = 1.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,11 +30,14 @@ class Price(Record):
     input: float = Field(ge=0)
     output: float = Field(ge=0)
     cached_input: float | None = Field(None, ge=0)
+    cache_write: float | None = Field(None, ge=0)
 
     def cost(self, tokens: Tokens) -> float:
         cached = self.input if self.cached_input is None else self.cached_input
-        fresh = tokens.input - tokens.cache_read
-        return (fresh * self.input + tokens.cache_read * cached + tokens.output * self.output) / 1e6
+        written = _WRITE_SHARE * self.input if self.cache_write is None else self.cache_write
+        fresh = max(tokens.input - tokens.cache_read - tokens.cache_write, 0)
+        prompt = fresh * self.input + tokens.cache_read * cached + tokens.cache_write * written
+        return (prompt + tokens.output * self.output) / 1e6
 
 
 class Prices:

@@ -23,6 +23,13 @@ class Request:
         """About how many the prompt has, at four bytes to a token."""
         return len(to_json([self.system, self.messages, self.schema, self.tools])) // 4
 
+    def rubric_tokens(self) -> int:
+        """The part that all of a judge's requests share. An agent, which has no schema, is sent as it was written."""
+        return len(to_json(self.system)) // 4 if self.schema and self.system else 0
+
+
+Caching = Literal["breakpoint", "key"]
+
 
 @dataclass(frozen=True, slots=True)
 class Form:
@@ -31,6 +38,8 @@ class Form:
     structure: Structure
     temperature: float | None
     limit_field: str | None
+    caching: Caching | None = None
+    """How the provider is asked to cache a judge's rubric."""
 
 
 Finish = Literal["done", "tools", "cut", "too_long", "refused", "interrupted", "unknown"]
