@@ -3,24 +3,31 @@
 import asyncio
 import random
 from collections.abc import Awaitable, Callable, Mapping
-from time import monotonic
+from contextlib import suppress
+from contextvars import ContextVar
 from typing import TypeVar
 
 from steelyard.errors import Pending
+from steelyard.net.gate import Gate, Ticket
 
 T = TypeVar("T")
 
 TRIES = 6
 BACK_OFF_SECONDS = 0.1
 _GIVEN_UP_IN_A_ROW = 4
+_MOST_DOUBLINGS = 3
+_MOST_ROUTINE_REFUSALS = 8
+# Headers tell of the moment at which their own request was sent.
+_ticket: ContextVar[Ticket] = ContextVar("ticket")
 
 
 class Busy(Exception):
-    """The service asks everyone to wait."""
+    """The service asks us to wait. Where it is `overloaded`, that says nothing about our rate."""
 
-    def __init__(self, reason: str, seconds: float | None) -> None:
+    def __init__(self, reason: str, seconds: float | None, *, overloaded: bool = False) -> None:
         super().__init__(reason)
-        self.seconds = seconds
+        self.seconds = None if seconds is None else max(seconds, 0)
+        self.overloaded = overloaded
 
 
 class Glitch(Exception):
@@ -42,59 +49,89 @@ class Limiter:
         """`patience` is for how many seconds on end the service may do nothing but ask us to wait."""
         self._slots = asyncio.Semaphore(concurrency)
         self._patience = patience
-        self._open_at = 0.0
+        self._gate = Gate(requests_per_minute, tokens_per_minute, BACK_OFF_SECONDS)
         self._busy_since: float | None = None
         self._successes = 0
         self._given_up = 0
+        self._fewest_refusals = _MOST_ROUTINE_REFUSALS
         self._halt: str | None = None
+        self._halted = asyncio.Event()
 
     def observe(self, headers: Mapping[str, str]) -> None:
-        """Hear what a reply's headers say of the limits."""
+        """Hear what a reply's headers say of the limits. Called from within an attempt."""
+        if ticket := _ticket.get(None):
+            self._gate.observe(ticket, headers)
 
     async def run(self, attempt: Callable[[], Awaitable[T]], tokens: int = 0) -> T:
         """Make attempts until one gives a result. Raises Pending when that is no longer likely."""
         tries, successes = 0, self._successes
         while True:
-            async with self._slots:
-                while not self._halt and (wait := self._open_at - monotonic()) > 0:
-                    await asyncio.sleep(wait)
+            try:
+                async with self._slots:
+                    return await self._until_served(attempt, tokens)
+            except Glitch as glitch:
+                tries += glitch.cost
+                if tries >= TRIES:
+                    raise self._give_up(str(glitch), alone=self._successes > successes) from None
+            except Pending as pending:
+                if pending.halt:
+                    self._stop(str(pending))
+                raise
+            await self._pause(_back_off(tries))
+
+    async def _until_served(self, attempt: Callable[[], Awaitable[T]], tokens: int) -> T:
+        refusals = 0
+        while True:
+            ticket = await self._gate.enter(tokens, refusals)
+            outer = _ticket.set(ticket)
+            try:
                 if self._halt:
                     raise Pending(self._halt, halt=True)
-                try:
-                    result = await attempt()
-                except Busy as busy:
-                    self._hold(busy)
-                    continue
-                except Glitch as glitch:
-                    tries += glitch.cost
-                    if tries >= TRIES:
-                        raise self._give_up(str(glitch), alone=self._successes > successes) from None
-                except Pending as pending:
-                    if pending.halt:
-                        self._halt = str(pending)
-                    raise
-                else:
-                    self._successes += 1
-                    self._given_up, self._busy_since = 0, None
-                    return result
-            await asyncio.sleep(BACK_OFF_SECONDS * 2**tries * random.uniform(0.5, 1))
+                result = await attempt()
+            except Busy as busy:
+                # Refusals that every request has had to go through say nothing of our rate.
+                if not self._successes or refusals >= self._fewest_refusals:
+                    self._gate.refuse(ticket, busy.seconds, overloaded=busy.overloaded)
+                self._check_patience(busy)
+                wait = max(busy.seconds or 0, _back_off(min(refusals, _MOST_DOUBLINGS)))
+            else:
+                self._successes += 1
+                self._given_up, self._busy_since = 0, None
+                self._fewest_refusals = min(self._fewest_refusals, refusals)
+                self._gate.widen()
+                return result
+            finally:
+                _ticket.reset(outer)
+                self._gate.leave()
+            refusals += 1
+            await self._pause(wait)
 
-    def _hold(self, busy: Busy) -> None:
-        now = monotonic()
+    async def _pause(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._halted.wait(), seconds)
+
+    def _check_patience(self, busy: Busy) -> None:
+        now = asyncio.get_running_loop().time()
         if self._busy_since is None:
             self._busy_since = now
         waited = now - self._busy_since
-        # Each wait is at least half as long as all those before it, since a server may keep saying "now".
-        wait = max(5 * BACK_OFF_SECONDS if busy.seconds is None else busy.seconds, min(waited / 2, 15), 0.02)
         if waited > self._patience:
-            self._halt = f"{busy} (still so after {waited:.0f} s)"
+            self._stop(f"{busy} (still so after {waited:.0f} s)")
         elif (busy.seconds or 0) > self._patience:
-            self._halt = f"{busy} (it asks for a wait of {wait:.0f} s)"
-        self._open_at = max(self._open_at, now + wait) if not self._halt else now
+            self._stop(f"{busy} (it asks for a wait of {busy.seconds:.0f} s)")
+
+    def _stop(self, reason: str) -> None:
+        self._halt = reason
+        self._halted.set()
+        self._gate.abandon()
 
     def _give_up(self, reason: str, *, alone: bool) -> Pending:
         """One request that keeps failing while others work is left; several with none working are an outage."""
         self._given_up += not alone
         if self._given_up >= _GIVEN_UP_IN_A_ROW:
-            self._halt = reason
+            self._stop(reason)
         return Pending(reason, halt=self._halt is not None)
+
+
+def _back_off(doublings: int) -> float:
+    return BACK_OFF_SECONDS * 2.0**doublings * random.uniform(0.5, 1)
