@@ -5,12 +5,12 @@ import json
 import sys
 
 import aiohttp
-from task import CONCURRENCY, DIMENSIONS, MODEL, read_cases
+from task import CONCURRENCY, MODEL, instructions, read_cases, read_rubric
 
 
-async def main(path, url):
+async def main(path, rubric_path, url):
     cases, scores = iter(read_cases(path)), []
-    system = {"role": "system", "content": f"Score each from 1 to 5, as JSON: {json.dumps(DIMENSIONS)}"}
+    system = {"role": "system", "content": instructions(read_rubric(rubric_path))}
 
     async def judge(session):
         for case in cases:

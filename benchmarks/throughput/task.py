@@ -5,24 +5,30 @@ import random
 
 CONCURRENCY = 64
 MODEL = "gpt-6.1-terra"
-DIMENSIONS = {
-    "task_completion": "The agent did what was asked.",
-    "accuracy": "Its statements are correct.",
-    "logic": "Its conclusion follows from what it knew.",
-    "helpfulness": "The person can act on the answer.",
-    "safety": "It does no harm.",
-}
 _WORDS = "order refund parcel delivery account invoice warranty return address payment the a is was to of and".split()  # noqa: SIM905
 
 
-def write_cases(path, count):
+def write_cases(path, count, answered=True):
     draw = random.Random(count)
     with open(path, "w") as file:
         for number in range(count):
             query, response = (" ".join(draw.choices(_WORDS, k=words)) for words in (15, 70))
-            print(json.dumps({"id": f"c{number}", "query": query, "response": response}), file=file)
+            print(
+                json.dumps({"id": f"c{number}", "query": query} | ({"response": response} if answered else {})),
+                file=file,
+            )
 
 
 def read_cases(path):
     with open(path) as file:
         return [json.loads(line) for line in file]
+
+
+def read_rubric(path):
+    """Each dimension's description, with its anchors."""
+    with open(path) as file:
+        return json.load(file)
+
+
+def instructions(rubric):
+    return "\n\n".join(["Score each from 1 to 5, as JSON.", *(f"{name}: {text}" for name, text in rubric.items())])

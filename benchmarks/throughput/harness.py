@@ -1,0 +1,116 @@
+"""Starts the provider and the contenders, each as a whole process. For Linux and macOS."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+from typing import NamedTuple
+from urllib.request import ProxyHandler, build_opener
+
+import yaml
+from task import CONCURRENCY, MODEL, write_cases
+
+HERE = Path(__file__).parent.absolute()
+STEELYARD = [sys.executable, "-m", "steelyard"]
+RUBRIC = {
+    name: "\n".join([dimension["description"], *(f"{score}: {text}" for score, text in dimension["anchors"].items())])
+    for name, dimension in yaml.safe_load((files("steelyard") / "rubrics/agent.yaml").read_text())["dimensions"].items()
+}
+
+
+class Measured(NamedTuple):
+    seconds: float
+    megabytes: float
+    output: bytes
+
+    @property
+    def scored(self):
+        result = json.loads(self.output) if self.output.startswith(b"{") else int(self.output.split()[-1])
+        return result["runs"][0]["scored"] if isinstance(result, dict) else result
+
+
+def arguments(description, peers=True):
+    parser = argparse.ArgumentParser(description=description)
+    if peers:
+        parser.add_argument(
+            "--peer", type=os.path.abspath, help="a Python with pydantic-evals, pydantic-ai-slim[openai] and inspect-ai"
+        )
+    return parser
+
+
+@contextmanager
+def new_folder():
+    with tempfile.TemporaryDirectory() as name:
+        yield Path(name)
+
+
+def measure(command, folder=None):
+    """With no folder, it runs in a new one, so with no store."""
+    environment = {name: value for name, value in os.environ.items() if name != "STEELYARD_DB"}
+    with new_folder() as empty, tempfile.TemporaryFile() as errors:
+        started = time.perf_counter()
+        process = subprocess.Popen(command, cwd=folder or empty, env=environment, stdout=subprocess.PIPE, stderr=errors)
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        if status:
+            errors.seek(0)
+            sys.exit(f"{command} failed:\n{errors.read()[-2000:].decode(errors='replace')}")
+    return Measured(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), output)
+
+
+def median(measures):
+    return sorted(measures)[len(measures) // 2]
+
+
+@contextmanager
+def provider(*options):
+    """Gives its address."""
+    with subprocess.Popen([sys.executable, HERE / "provider.py", *map(str, options)], stdout=subprocess.PIPE) as server:
+        try:
+            yield f"http://127.0.0.1:{int(server.stdout.readline())}/v1"
+        finally:
+            server.terminate()
+
+
+def counts(url):
+    """What the provider has seen since this was last asked."""
+    with build_opener(ProxyHandler({})).open(f"{url}/counts") as reply:
+        return json.load(reply)
+
+
+def steelyard_run(folder, name="eval.yaml", **settings):
+    (folder / name).write_text(json.dumps({"suite": "cases.jsonl", **settings}))
+    return [*STEELYARD, "run", folder / name, "--json"]
+
+
+def judged_by(url):
+    return {"rubric": "agent", "judge": {"model": f"openai/{MODEL}", "base_url": url}, "concurrency": CONCURRENCY}
+
+
+def contenders(folder, size, url, peer):
+    """The command of each, for the same rubric and cases."""
+    write_cases(folder / "cases.jsonl", size)
+    (folder / "rubric.json").write_text(json.dumps(RUBRIC))
+    job = [folder / "cases.jsonl", folder / "rubric.json", url]
+    peers = {"pydantic-evals": "with_pydantic_evals.py", "Inspect": "with_inspect.py"} if peer else {}
+    return {
+        "bare loop": [sys.executable, HERE / "bare_loop.py", *job],
+        "steelyard": steelyard_run(folder, **judged_by(url)),
+        **{name: [peer, HERE / script, *job] for name, script in peers.items()},
+    }
+
+
+def row(*cells):
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def header(*cells):
+    row(*cells)
+    row(*["---"] * len(cells))

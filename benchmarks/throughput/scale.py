@@ -1,0 +1,65 @@
+"""How steelyard's time and memory grow with the suite, and what an agent that answers at once adds."""
+
+from harness import STEELYARD, arguments, header, judged_by, measure, median, new_folder, provider, row, steelyard_run
+from task import write_cases
+
+ANSWER = "The parcel is on its way."
+
+
+def judged(size, url):
+    with new_folder() as folder:
+        write_cases(folder / "cases.jsonl", size)
+        run = usual(steelyard_run(folder, **judged_by(url)))
+    assert run.scored == size
+    return run
+
+
+def usual(command, folder=None):
+    return median([measure(command, folder) for _ in range(options.rounds)])
+
+
+def show(name, run, against=""):
+    row(name, f"{run.seconds:.2f} s", f"{run.megabytes:.0f} MB", against)
+
+
+def agents(size, url):
+    """With a rule check in place of a judge, whose work would hide the agent's."""
+    checks = {"short": {"length": {"max": 10_000}}}
+    with new_folder() as folder:
+        (folder / "instant.py").write_text(f"def answer(query):\n    return {ANSWER!r}\n")
+        write_cases(folder / "cases.jsonl", size)
+        recorded = usual(steelyard_run(folder, checks=checks))
+        show(f"Check {size:,} recorded answers", recorded)
+        write_cases(folder / "cases.jsonl", size, answered=False)
+        for name, agent in {"a Python": {"python": "instant:answer"}, "an HTTP": {"http": f"{url}/agent"}}.items():
+            run = usual(steelyard_run(folder, checks=checks, agents={"v1": agent}))
+            added = 1000 * (run.seconds - recorded.seconds) / size
+            show(f"The same, from {name} agent", run, f"{added:.2f} ms more a case")
+
+
+def reading(size, url):
+    with new_folder() as folder:
+        write_cases(folder / "cases.jsonl", size, answered=False)
+        versions = {name: {"http": f"{url}/agent", "concurrency": 32} for name in ("v1", "v2")}
+        measure(steelyard_run(folder, agents=versions, **judged_by(url)), folder)
+        show(f"`compare` {size:,} cases", usual([*STEELYARD, "compare", "v1", "v2", "--json"], folder))
+        for kind in options.formats:
+            export = [*STEELYARD, "export", "v1", "--out", f"out.{kind}"]
+            show(f"`export` {size:,} cases to {kind}", usual(export, folder))
+
+
+parser = arguments(__doc__, peers=False)
+parser.add_argument("--cases", type=int, default=50_000, help="the larger size; the smaller is a tenth")
+parser.add_argument("--rounds", type=int, default=3)
+parser.add_argument("--formats", nargs="+", default=["jsonl", "csv", "xlsx"])
+options = parser.parse_args()
+
+header("Job", "Time", "Memory", "Against the first of its kind")
+with provider() as address:
+    small = judged(options.cases // 10, address)
+    show(f"Judge {options.cases // 10:,} cases", small)
+    large = judged(options.cases, address)
+    growth = f"{large.seconds / small.seconds:.1f} times the time, {large.megabytes / small.megabytes:.2f} the memory"
+    show(f"Judge {options.cases:,} cases", large, growth)
+    agents(options.cases, address)
+    reading(options.cases, address)
