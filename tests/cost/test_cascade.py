@@ -8,10 +8,8 @@ from support.project import QUALITY, recorded
 from support.provider import error
 
 import steelyard
-from steelyard.analysis.tiers import tiers
 from steelyard.present.screen import Screen
 from steelyard.present.tiers import show_tiers
-from steelyard.store.store import Store
 
 # Three in ten lie in the middle, where the cheap judge is lost.
 MIXED = [5, 1, 5, 2, 5, 1, 4, 5, 1, 2]
@@ -26,13 +24,8 @@ def run(rows, judge, resume=False, **settings):
     return steelyard.run({"suite": rows, "rubric": QUALITY, "judge": judge, **settings}, resume=resume).runs[0]
 
 
-def tiers_of(summary):
-    with Store() as store:
-        return tiers(store, store.find(summary.id))
-
-
 def shown(summary, capsys):
-    show_tiers(Screen(), {summary.name: tiers_of(summary)})
+    show_tiers(Screen(), {summary.name: summary.tiers})
     return " ".join(capsys.readouterr().out.split())
 
 
@@ -63,7 +56,7 @@ def test_a_cheap_judge_that_knows_what_it_knows_halves_the_strong_calls(provider
 
     summary = run(rows, cascade(provider))
 
-    found = tiers_of(summary)
+    found = summary.tiers
     cheap, strong = found.tiers
     assert [case.verdicts["quality"].score for case in steelyard.cases(summary)] == MIXED * 200
     assert calls(provider, "strong") == strong.asked == strong.usage.calls <= 1000
@@ -83,8 +76,8 @@ def test_an_interrupted_run_ends_as_a_whole_one_does_and_nothing_is_paid_for_twi
     resumed, again = run(rows, judge, resume=True), run(rows, judge)
 
     assert (stopped.status, resumed.status, resumed.id) == ("incomplete", "complete", stopped.id)
-    assert resumed.usage.calls == sum(tier.asked for tier in tiers_of(resumed).tiers)
-    assert (again.usage.calls, tiers_of(again)) == (0, tiers_of(resumed))
+    assert resumed.usage.calls == sum(tier.asked for tier in resumed.tiers.tiers)
+    assert (again.usage.calls, again.tiers) == (0, resumed.tiers)
     routes = {case.verdicts["quality"].evidence["cascade"]["route"]: case for case in steelyard.cases(again)}
     assert routes.keys() == {"sample", "settled", "checked", "passed up"}
     text = project.command("show", again.id, routes["passed up"].case.id).stdout
@@ -98,7 +91,7 @@ def test_a_useless_judge_is_soon_dropped_and_the_loss_is_shown(provider, capsys)
     summary = run(recorded(MIXED * 20), cascade(provider))
 
     assert (calls(provider, "cheap"), calls(provider, "strong"), summary.overall.mean) == (50, 200, 3.1)
-    assert tiers_of(summary).saving == pytest.approx(-0.025)
+    assert summary.tiers.saving == pytest.approx(-0.025)
     assert re.search("settles none.*falls short of 90%.*% higher", shown(summary, capsys))
 
 
@@ -125,7 +118,7 @@ def test_a_cheap_failure_passes_the_case_up_and_is_not_repeated(provider):
     summary = run(recorded(MIXED * 20), cascade(provider, agreement=0.8))
 
     assert (summary.status, summary.overall.mean, calls(provider, "cheap")) == ("complete", 3.1, 200)
-    assert tiers_of(summary).tiers[0].settled > 40
+    assert summary.tiers.tiers[0].settled > 40
 
 
 def test_a_live_agents_sample_is_answered_first_and_its_failures_reach_no_judge(provider):
@@ -136,7 +129,7 @@ def test_a_live_agents_sample_is_answered_first_and_its_failures_reach_no_judge(
 
     summary = run(rows, cascade(provider, agreement=0.8), agents={"v1": agent})
 
-    assert (summary.status, summary.agent_failures, tiers_of(summary).cases) == ("complete", 30, 270)
+    assert (summary.status, summary.agent_failures, summary.tiers.cases) == ("complete", 30, 270)
     assert calls(provider, "strong") < 135
 
 
@@ -157,7 +150,7 @@ def test_errors_at_every_score_are_told_apart_by_a_split_vote():
 
     summary = run(rows, judge)
 
-    found = tiers_of(summary)
+    found = summary.tiers
     assert (found.tiers[0].proof.range, found.saving) == ("any scores, given with no sign of doubt", None)
     assert found.spared > 0.4
     assert [case.overall for case in steelyard.cases(summary)] == truth
@@ -170,7 +163,7 @@ def test_a_later_tier_is_tried_on_what_the_earlier_leaves():
 
     summary = run(rows, judge | {"agreement": 0.6})
 
-    assert [tier.settled > 0 for tier in tiers_of(summary).tiers] == [True, False, True, True]
+    assert [tier.settled > 0 for tier in summary.tiers.tiers] == [True, False, True, True]
     assert summary.overall.mean == 4.25
 
 

@@ -59,3 +59,33 @@ def test_a_gate_on_every_case_goes_by_the_scores_as_given():
     result = evaluate(favoured("new", [4] * 300, 0.1), gates={"every_case": {"quality": 4}})
 
     assert (result.status, given_mean(result.runs[0]) > 4) == ("passed", True)
+
+
+@pytest.mark.parametrize("errors", [0.15, 0.02])
+def test_with_no_true_difference_the_favoured_version_does_not_win(errors):
+    result = evaluate(favoured("old", [4] * CASES, 0) + favoured("new", [4] * CASES, errors))
+
+    [comparison] = result.comparisons
+    assert given_mean(result.runs[1]) > given_mean(result.runs[0]) + errors / 2
+    assert comparison.overall.low < 0 < comparison.overall.high
+    assert comparison.overall.winner is comparison.pass_rate.winner is None
+
+
+def test_a_baseline_file_keeps_the_correction(project):
+    [old] = evaluate(favoured("old", [4] * CASES, 0.15)).runs
+    project.command("baseline", old.id, "--out", "old.json")
+    gates = {"no_regression": {"baseline": "old.json", "margin": 0.02}}
+
+    [gate] = evaluate(favoured("new", [4] * CASES, 0), gates=gates).gates
+
+    assert f"{4 - old.overall.mean:+.2f} [" in gate.message
+    assert gate.status == "inconclusive"
+
+
+def test_until_decided_asks_the_strong_judge_alone():
+    rows = favoured("old", [4] * 300, 0) + favoured("new", [4] * 300, 0.15)
+    judge = {"cascade": [{"recorded": "cheap"}, {"recorded": "strong"}], "agreement": 0.7}
+
+    result = steelyard.run({"suite": rows, "rubric": QUALITY, "judge": judge}, until_decided=True)
+
+    assert [given_mean(run) for run in result.runs] == [4, 4]

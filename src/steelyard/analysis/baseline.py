@@ -29,6 +29,8 @@ class _Row(Record):
     overall: float | None = None
     passed: bool | None = None
     scores: dict[str, float | None]
+    cheap: dict[str, float] | None = None
+    """As in `Store.cheap_scores`."""
 
 
 class _File(Record):
@@ -47,6 +49,9 @@ class _File(Record):
         for at, row in enumerate(self.cases):
             yield (at, row.id, row.key, row.group, "[]", row.status, row.overall, row.passed), row.scores
 
+    def cheap_scores(self, run_id: str) -> dict[int, dict[str, float]]:
+        return {at: row.cheap for at, row in enumerate(self.cases) if row.cheap is not None}
+
 
 def refuse_partial(run: Run) -> None:
     if not run.suite.whole:
@@ -57,11 +62,19 @@ def refuse_partial(run: Run) -> None:
 
 def write_baseline(store: Store, run: Run, path: Path) -> None:
     refuse_partial(run)
+    cheap = store.cheap_scores(run.id)
     rows = [
         _Row(
-            id=id, key=key, group=group, status=status, overall=overall, passed=passed, scores=dict(sorted(of.items()))
+            id=id,
+            key=key,
+            group=group,
+            status=status,
+            overall=overall,
+            passed=passed,
+            scores=dict(sorted(of.items())),
+            cheap=cheap.get(at) and dict(sorted(cheap[at].items())),
         )
-        for (_, id, key, group, _, status, overall, passed), of in store.scores(run.id)
+        for (at, id, key, group, _, status, overall, passed), of in store.scores(run.id)
     ]
     if pending := sum(row.status == "pending" for row in rows):
         raise InputError(

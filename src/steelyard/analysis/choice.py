@@ -59,8 +59,7 @@ def choose(store: Store, gold: GoldSet, tries: Sequence[Tried]) -> JudgeChoice:
         notes += [f"{name}: {note}" for note in how.notes]
         # A failed agent's lowest scores are not the judge's.
         scores[name] = [
-            {} if row.outcome.status == "agent_failed" else each.scores
-            for each, row in zip(readings, tried.rows, strict=True)
+            {} if row.lowest_by_rule else each.scores for each, row in zip(readings, tried.rows, strict=True)
         ]
         judges[name] = Contender(
             **how.model_dump(include={"judge", "usage", "judge_failures", "pending"}),

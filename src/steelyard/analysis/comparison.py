@@ -10,7 +10,7 @@ from steelyard.analysis.results import Change, Comparison, Difference
 from steelyard.analysis.scoresheet import Measure, Scoresheet, Total
 from steelyard.errors import InputError
 from steelyard.nouns.run import Run
-from steelyard.stats.intervals import paired
+from steelyard.stats.intervals import Sample
 from steelyard.stats.sequential import Sequential
 from steelyard.stats.units import units
 from steelyard.stats.winners import Contest, winners
@@ -77,7 +77,6 @@ class Pairing:
         self.baseline, self.candidate = baseline, candidate
         self.terms = [sheet.run.deciding for sheet in (baseline, candidate) if sheet.run.deciding]
         self.alpha = _ALPHA / max([candidates, *(terms.candidates for terms in self.terms)])
-        self.sample = Sequential if self.terms else paired
         self.stops = stopping.early_stop(baseline), stopping.early_stop(candidate)
         self.shared = [(first, candidate.index[key]) for key, first in baseline.index.items() if key in candidate.index]
         self.in_both = len(self.shared)
@@ -144,11 +143,15 @@ class Pairing:
     def differences(self, measure: Measure) -> dict[int, float]:
         """For each shared case that both runs scored, by its place in `shared`."""
         old, new = self.baseline.columns[measure], self.candidate.columns[measure]
-        return {
-            at: round(new.sums[second] / new.known[second] - old.sums[first] / old.known[first], 10)
-            for at, (first, second) in enumerate(self.shared)
-            if old.known[first] and new.known[second]
-        }
+        both = {at: pair for at, pair in enumerate(self.shared) if old.known[pair[0]] and new.known[pair[1]]}
+        before, after = old.values(pair[0] for pair in both.values()), new.values(pair[1] for pair in both.values())
+        return {at: round(second - first, 10) for at, first, second in zip(both, before, after, strict=True)}
+
+    def sample(self, measure: Measure, differences: Sequence[float], groups: Sequence[Hashable]) -> Sample:
+        old, new = self.baseline.columns[measure], self.candidate.columns[measure]
+        if self.terms:
+            return Sequential(differences, groups, (new.high - new.low) * max(old.weight, new.weight))
+        return new.paired(old, differences, groups)
 
     def _measure(self, measure: Measure) -> Measured | None:
         old, new = self.baseline.columns[measure], self.candidate.columns[measure]
@@ -156,12 +159,11 @@ class Pairing:
             return None
         scored, differences = list(found), list(found.values())
         pairs = [self.shared[at] for at in scored]
-        span = new.high - new.low
-        seen = self.sample(differences, [self.groups[at] for at in scored], span)
+        seen = self.sample(measure, differences, [self.groups[at] for at in scored])
         contest = Contest(seen, seen, seen)
         if self.baseline.pending or self.candidate.pending or any(old.missing) or any(new.missing):
             worst, best, groups = zip(*self.extremes(measure), strict=True)
-            contest = Contest(seen, self.sample(worst, groups, span), self.sample(best, groups, span))
+            contest = Contest(seen, self.sample(measure, worst, groups), self.sample(measure, best, groups))
         order = range(len(pairs))
         worse = [at for at in heapq.nsmallest(_LISTED, order, key=differences.__getitem__) if differences[at] < 0]
         better = [at for at in heapq.nlargest(_LISTED, order, key=differences.__getitem__) if differences[at] > 0]

@@ -11,7 +11,6 @@ from steelyard.analysis.gated import GateResult, GateStatus
 from steelyard.analysis.scoresheet import Measure, Scoresheet, Total
 from steelyard.nouns.gates import PASS_RATE, Gate
 from steelyard.nouns.rubric import OVERALL
-from steelyard.stats.intervals import Sample
 from steelyard.stats.needed import cases_needed
 from steelyard.store.store import Store
 from steelyard.text.phrases import count, shorten
@@ -84,9 +83,8 @@ class Keeper:
         said = f"It is {figures.mean(mean, share=self._is_share(measure))}."
         ends = {case: found for case in cases if (found := column.extremes(case, sheet.pending[case]))}
         groups = [sheet.groups[case] for case in ends]
-        sample = partial(Sample, low=column.low, high=column.high)
         lows, highs = zip(*ends.values(), strict=True)
-        worst, best = sample(lows, groups), sample(highs, groups)
+        worst, best = column.sample(lows, groups), column.sample(highs, groups)
         if gate.kind == "mean":
             least, most = worst.mean, best.mean
         else:
@@ -98,8 +96,7 @@ class Keeper:
         if gate.kind == "mean" or not mean.low < floor <= mean.high:
             return _Finding("inconclusive", f"{said}\n{_MISSING}")
         scored = [case for case in cases if column.known[case]]
-        values = [column.sums[case] / column.known[case] for case in scored]
-        needed = cases_needed(values, [sheet.groups[case] for case in scored], sample, gate.limit)
+        needed = cases_needed(column.values(scored), [sheet.groups[case] for case in scored], column.sample, gate.limit)
         return _too_few(said, needed, would_pass=mean.mean > floor)
 
     def _every_case(self, gate: Gate, measure: Measure, cases: set[int]) -> _Finding:
@@ -149,11 +146,11 @@ class Keeper:
         would_pass = contest.seen.mean >= line
         if low > line or (high < 0 and not would_pass):
             return _Finding("inconclusive", f"{said}\n{_MISSING}")
-        column, differences = self.sheet.columns[measure], pairing.differences(measure)
+        differences = pairing.differences(measure)
         needed = cases_needed(
             list(differences.values()),
             [pairing.groups[at] for at in differences],
-            partial(pairing.sample, span=column.high - column.low),
+            partial(pairing.sample, measure),
             line if would_pass else 0,
         )
         return _too_few(said, needed, would_pass=would_pass)

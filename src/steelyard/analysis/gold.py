@@ -26,8 +26,8 @@ class Labelled:
 
     @property
     def was_judged(self) -> bool:
-        """An agent's failure has the lowest score by rule, so neither a judge nor a person has a say in it."""
-        return bool(self.answer_key) and self.judged.outcome.status != "agent_failed"
+        """Where the score is the lowest by rule, neither a judge nor a person has a say in it."""
+        return bool(self.answer_key) and not self.judged.lowest_by_rule
 
     def scores(self) -> dict[str, list[float]]:
         found = {name: list(scores) for name, scores in self.own.items()}

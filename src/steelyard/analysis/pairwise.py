@@ -7,9 +7,9 @@ from math import fsum
 from pydantic import Field
 
 from steelyard.analysis.asked import Asked, as_mean
-from steelyard.analysis.results import Mean
+from steelyard.analysis.results import Mean, Tiers
 from steelyard.analysis.standing import GOOD_KAPPA
-from steelyard.analysis.tiers import Tiers, Way, is_recorded, tiers_of
+from steelyard.analysis.tiers import Way, is_recorded, tiers_of
 from steelyard.judges.cascade import Cascade
 from steelyard.judges.pairwise import verdict_of
 from steelyard.judges.pairwise_cascade import CascadeComparer

@@ -79,7 +79,7 @@ def _rating(run: Run, lot: str, each: Labelled, verdicts: list[Verdict]) -> Rati
         lot=lot,
         unit=key if case.group is None else case.group,
         was_judged=each.was_judged,
-        agent_failed=each.judged.outcome.status == "agent_failed",
+        agent_failed=each.judged.lowest_by_rule,
         is_example=each.is_example,
         raw=raw,
         calibrated=dict(raw),

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from steelyard.nouns.answer import Answer, Usage
+from steelyard.nouns.cascade import Proof
 from steelyard.nouns.case import Case
 from steelyard.nouns.record import Record
 from steelyard.nouns.run import Call, SuiteSnapshot
@@ -51,6 +52,32 @@ class Repeats(Record):
     """Repeats that are left out: pending, not assessed, or undecided since the judge failed."""
 
 
+class Tier(Record):
+    judge: str
+    asked: int
+    settled: int
+    """The cases on which its verdict stands."""
+    share: float
+    proof: Proof | None
+    """None for the strong tier, and for a cheap one whose sample is not all judged."""
+    checked: int
+    """The cases in its proved range, and outside the proof's sample, that the strong tier saw too."""
+    confirmed: int
+    usage: Usage
+    """What its replies cost, also where they came from the cache."""
+
+
+class Tiers(Record):
+    cases: int
+    """Those that were put to a judge."""
+    agreement: float
+    tiers: list[Tier]
+    spared: float
+    """The share of cases that the strong tier never saw."""
+    saving: float | None
+    """The share of the strong tier's bill for every case that was not spent. It may be negative; None is unknown."""
+
+
 class Standing(Record):
     """How far a judge has been checked against people, on this rubric."""
 
@@ -87,6 +114,7 @@ class RunSummary(Record):
     pass_rate: Mean
     tags: dict[str, Slice]
     repeats: Repeats | None
+    tiers: Tiers | None
     worst: list[WeakCase]
     usage: Usage
     notes: list[str]

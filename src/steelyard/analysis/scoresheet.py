@@ -13,7 +13,6 @@ from steelyard.nouns.cascade import Terms
 from steelyard.nouns.outcome import outcome, scale
 from steelyard.nouns.run import Run
 from steelyard.stats.intervals import Sample, paired
-from steelyard.store.store import Store
 from steelyard.text.jsontext import loads
 
 
@@ -34,6 +33,8 @@ class Scores(Protocol):
     def count_items(self, run_id: str) -> int: ...
 
     def scores(self, run_id: str) -> Iterable[tuple[Sequence[Any], dict[str, float | None]]]: ...
+
+    def cheap_scores(self, run_id: str) -> dict[int, dict[str, float]]: ...
 
 
 class Column:
@@ -169,7 +170,7 @@ class Scoresheet:
     def _weigh(self, store: Scores) -> dict[int, dict[str, float]]:
         """Sets the weights, if a cheap tier settled anything, and gives the scores that were checked."""
         terms, rubric = Terms.of(self.run.judge), self.run.rubric
-        if not (terms and rubric and isinstance(store, Store) and (found := store.cheap_scores(self.run.id))):
+        if not (terms and rubric and (found := store.cheap_scores(self.run.id))):
             return {}
         measures: list[Measure] = [*Total, *(name for name, each in rubric.dimensions.items() if each.judge is None)]
         for measure in measures:

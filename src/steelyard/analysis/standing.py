@@ -67,7 +67,7 @@ def calibrated_scores(judged: Judged, score_map: ScoreMap) -> dict[str, float]:
     """
     raw = {verdict.name: verdict.score for verdict in judged.verdicts}
     return {
-        name: before if judged.outcome.status == "agent_failed" else after
+        name: before if judged.lowest_by_rule else after
         for name, after in score_map.apply(map_inputs(judged.verdicts, score_map.reach)).items()
         if (before := raw.get(name)) is not None
     }

@@ -10,6 +10,7 @@ from steelyard.analysis.results import RunSummary, Slice, WeakCase
 from steelyard.analysis.scoresheet import Scoresheet, Total
 from steelyard.analysis.shortfalls import reasons
 from steelyard.analysis.standing import judge_record
+from steelyard.analysis.tiers import tiers
 from steelyard.nouns.run import Run
 from steelyard.store.store import Judged, Store
 from steelyard.text.jsontext import dumps
@@ -44,6 +45,7 @@ def summarise(store: Store, sheet: Scoresheet) -> RunSummary:
             for tag, cases in sheet.slices.items()
         },
         repeats=repeats(sheet),
+        tiers=tiers(store, run),
         worst=[_weak(judged, run) for judged in worst],
         usage=store.usage(run.id),
         notes=[*missing, *([stopping.note(stop)] if stop else []), *_cautions(run)],

@@ -6,41 +6,15 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
+from steelyard.analysis.results import Tier, Tiers
 from steelyard.judges.ranges import agree
 from steelyard.nouns.answer import Usage
 from steelyard.nouns.cascade import CASCADE, Proof, Route, Terms
-from steelyard.nouns.record import Record
 from steelyard.nouns.rubric import Rubric
 from steelyard.nouns.run import Run
 from steelyard.nouns.verdict import Verdict
 from steelyard.store import proofs
 from steelyard.store.store import Store, call_keys
-
-
-class Tier(Record):
-    judge: str
-    asked: int
-    settled: int
-    """The cases on which its verdict stands."""
-    share: float
-    proof: Proof | None
-    """None for the strong tier, and for a cheap one whose sample is not all judged."""
-    checked: int
-    """The cases in its proved range, and outside the proof's sample, that the strong tier saw too."""
-    confirmed: int
-    usage: Usage
-    """What its replies cost, also where they came from the cache."""
-
-
-class Tiers(Record):
-    cases: int
-    """Those that were put to a judge."""
-    agreement: float
-    tiers: list[Tier]
-    spared: float
-    """The share of cases that the strong tier never saw."""
-    saving: float | None
-    """The share of the strong tier's bill for every case that was not spent. It may be negative; None is unknown."""
 
 
 class Way(NamedTuple):

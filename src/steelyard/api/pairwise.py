@@ -6,7 +6,7 @@ from typing import Unpack
 from steelyard.analysis import pairwise as analysis
 from steelyard.analysis.asked import Asked, asked
 from steelyard.analysis.pairwise import HeadToHead, PairwiseCalibration
-from steelyard.analysis.tiers import Tiers
+from steelyard.analysis.results import Tiers
 from steelyard.api.bridges import blocking
 from steelyard.api.reading import RunRef, find, open_store
 from steelyard.api.running import refuse_unknown

@@ -60,6 +60,9 @@ class Cascade(Joined):
         if item.run_id not in self._ladders:
             self._ladders[item.run_id] = _RunLadder(self, self._runtime.store, item.run_id, self._admits)
         ladder, names = self._ladders[item.run_id], list(self.members)
+        if ladder.run.deciding:
+            # A sequential interval that allowed for a cheap tier's errors would take more cases than the tier saves.
+            return await self.tiers[-1].judge(item, answer)
         climb = await ladder.climb((item, answer), item.case.key(), ladder.ranks.get(item.position))
         others = {
             tier: {verdict.name: as_vote(names[tier], verdict) for verdict in verdicts}
@@ -90,10 +93,10 @@ class _RunLadder(Ladder[_Subject, list[Verdict]]):
     RANGES = ranges.RANGES
 
     def __init__(self, cascade: Cascade, store: Store, run_id: str, admits: Admits) -> None:
-        self._cascade, self._store, self._run, self._admits = cascade, store, store.find(run_id), admits
-        self.ranks = {position: rank for rank, position in enumerate(store.drawn(self._run))}
+        self._cascade, self._store, self.run, self._admits = cascade, store, store.find(run_id), admits
+        self.ranks = {position: rank for rank, position in enumerate(store.drawn(self.run))}
         self._patience = _PATIENCE_SECONDS
-        super().__init__(cascade.terms, len(cascade.tiers), len(self.ranks), proofs.found(store, self._run))
+        super().__init__(cascade.terms, len(cascade.tiers), len(self.ranks), proofs.found(store, self.run))
 
     async def ask(self, tier: int, subject: _Subject) -> list[Verdict]:
         verdicts = await self._cascade.tiers[tier].judge(*subject)
@@ -119,12 +122,12 @@ class _RunLadder(Ladder[_Subject, list[Verdict]]):
         }
 
     def keep(self, proof: Proof) -> None:
-        proofs.keep(self._store, self._run, len(self.proofs), proof)
+        proofs.keep(self._store, self.run, len(self.proofs), proof)
         super().keep(proof)
 
     def _answered(self, size: int) -> list[_Subject] | None:
         subjects = []
-        for judged in self._store.judged(self._run.id, positions=list(self.ranks)[:size]):
+        for judged in self._store.judged(self.run.id, positions=list(self.ranks)[:size]):
             if judged.item.answer is None or judged.item.answer.unfinished:
                 return None
             subjects.append((judged.item, judged.item.answer))

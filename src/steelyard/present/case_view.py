@@ -51,6 +51,7 @@ def show_case(screen: Screen, detail: CaseDetail, *, full: bool) -> None:
     if answer:
         section("Trace", numbered_steps(dict(enumerate(answer.steps(), 1))) if answer.messages else None)
         spent = [
+            (answer.conversation_end or "").replace("_", " "),
             f"{answer.seconds:.2f} s" if answer.seconds is not None else "",
             words.usage(answer.usage) if answer.usage else "",
         ]

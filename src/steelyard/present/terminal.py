@@ -6,6 +6,7 @@ from steelyard.analysis.results import Comparison, Evaluation, Mean, RunSummary
 from steelyard.present import words
 from steelyard.present.repeats import show_repeats
 from steelyard.present.screen import Screen
+from steelyard.present.tiers import show_tiers
 from steelyard.text.phrases import count, shorten
 
 _SIDE_BY_SIDE = 3
@@ -20,6 +21,7 @@ def show_evaluation(screen: Screen, evaluation: Evaluation, resume: str | None =
     if len(runs) <= _SIDE_BY_SIDE:
         _tags(screen, runs)
         show_repeats(screen, {run.name: run.repeats for run in runs if run.repeats})
+    show_tiers(screen, {run.name: run.tiers for run in runs if run.tiers})
     show_verdicts(screen, evaluation)
     focus = runs[-1] if len(runs) <= _SIDE_BY_SIDE else ranked(runs)[-1]
     _worst(screen, focus)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from steelyard.analysis.tiers import Tier, Tiers
+from steelyard.analysis.results import Tier, Tiers
 from steelyard.present import words
 from steelyard.present.screen import Screen
 from steelyard.text.phrases import count

@@ -36,6 +36,9 @@ class Part:
                 rows = connection.execute(query.where(items.c.position.in_(page))).all()
             yield from ((row, {}) for row in rows)
 
+    def cheap_scores(self, run_id: str) -> dict[int, dict[str, float]]:
+        return {}
+
     def _pages(self, run_id: str) -> Iterator[Sequence[int]]:
         positions = sorted(self.positions[run_id])
         return (positions[start : start + _PAGE] for start in range(0, len(positions), _PAGE))

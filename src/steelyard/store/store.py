@@ -13,6 +13,7 @@ from steelyard.errors import InputError
 from steelyard.nouns.answer import Answer, Usage
 from steelyard.nouns.cascade import CASCADE, Terms
 from steelyard.nouns.case import Case
+from steelyard.nouns.check import ENDED_BY
 from steelyard.nouns.outcome import Outcome
 from steelyard.nouns.run import Call, Item, Place, Run
 from steelyard.nouns.verdict import Verdict
@@ -46,6 +47,13 @@ class Judged:
     item: Item
     outcome: Outcome
     verdicts: list[Verdict] = field(default_factory=list)
+
+    @property
+    def lowest_by_rule(self) -> bool:
+        """The agent failed, or a hard check did, so its scores are no judge's."""
+        return self.outcome.status == "agent_failed" or any(
+            isinstance(verdict.evidence, dict) and ENDED_BY in verdict.evidence for verdict in self.verdicts
+        )
 
 
 class Store:
