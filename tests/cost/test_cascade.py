@@ -100,7 +100,7 @@ def test_too_few_cases_prove_nothing_and_cost_nothing_more(provider, capsys):
 
     assert (calls(provider, "cheap"), calls(provider, "strong")) == (0, 60)
     assert re.search("too few cases.*no money is saved", shown(summary, capsys))
-    assert tiers_of(run(recorded([5]), provider.judge())) is None
+    assert run(recorded([5]), provider.judge()).tiers is None
 
 
 def test_a_dry_run_counts_every_tier_on_every_case(provider):
@@ -136,7 +136,7 @@ def test_a_live_agents_sample_is_answered_first_and_its_failures_reach_no_judge(
 def test_the_proof_is_not_taken_from_the_top_of_a_sorted_file():
     rows, judge = on_record(cheap=[5] * 600, strong=[5] * 400 + [1] * 200)
 
-    assert tiers_of(run(rows, judge)).tiers[0].settled == 0
+    assert run(rows, judge).tiers.tiers[0].settled == 0
 
 
 def test_errors_at_every_score_are_told_apart_by_a_split_vote():
@@ -173,7 +173,7 @@ def test_a_later_tier_is_tried_on_what_the_earlier_leaves():
 def test_fractions_agree_if_they_are_near_and_on_one_side_of_the_pass_mark(cheap, strong, agrees):
     rows, judge = on_record(cheap=[cheap] * 100, strong=[strong] * 100)
 
-    assert bool(tiers_of(run(rows, judge | {"agreement": 0.8})).tiers[0].settled) == agrees
+    assert bool(run(rows, judge | {"agreement": 0.8}).tiers.tiers[0].settled) == agrees
 
 
 def test_every_dimension_must_agree(provider):
@@ -184,7 +184,7 @@ def test_every_dimension_must_agree(provider):
     provider.script = script
     rubric = {"dimensions": {"quality": "Good.", "tone": "Kind."}}
 
-    assert tiers_of(run(recorded([5] * 100), cascade(provider, agreement=0.8), rubric=rubric)).spared == 0
+    assert run(recorded([5] * 100), cascade(provider, agreement=0.8), rubric=rubric).tiers.spared == 0
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import pytest
 from support.project import shared_data
 
 import steelyard
-from steelyard.judges.cascade import Cascade
-from steelyard.judges.pairwise_cascade import CascadeComparer
+from steelyard.judges.joined.cascade import Cascade
+from steelyard.judges.joined.pairwise_cascade import CascadeComparer
 from steelyard.judges.recorded import RecordedJudge
 from steelyard.nouns.answer import Answer
 from steelyard.nouns.cascade import Terms

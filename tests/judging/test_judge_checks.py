@@ -48,7 +48,7 @@ def test_a_cases_check_replaces_the_suites_and_decides_the_pass_but_not_the_over
 
 
 def test_a_rule_that_cannot_be_applied_is_no_score(provider, monkeypatch):
-    monkeypatch.setattr("steelyard.judges.rules.PATTERN_SECONDS", 0.01)
+    monkeypatch.setattr("steelyard.judges.checks.text.PATTERN_SECONDS", 0.01)
     [slow] = verdicts([{"response": "a" * 60 + "!"}], {"forbidden": "(a|aa)+$"})
     [remote] = verdicts([{"response": "{}"}], {"json_schema": {"$ref": provider.url}})
     assert slow.status == remote.status == "judge_failed"

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import steelyard
-from steelyard.judges.reply import ReplyReader
+from steelyard.judges.llm.reply import ReplyReader
 from steelyard.llm.faults import Unreadable
 
 NAMES = ["accuracy", "语气"]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from steelyard.analysis.results import CaseDetail, CaseResult
-from steelyard.analysis.standing import calibrated_scores, judge_record
+from steelyard.analysis.trust.standing import calibrated_scores, judge_record
 from steelyard.errors import InputError
 from steelyard.nouns.run import Run
 from steelyard.stats.scoremap import ScoreMap

@@ -6,8 +6,8 @@ from dataclasses import replace
 from statistics import fmean
 
 from steelyard.analysis.cases import case_results
-from steelyard.analysis.overruling import ReviewedClaim, reviewed_claims
 from steelyard.analysis.results import CaseResult, Evaluation
+from steelyard.analysis.trust.overruling import ReviewedClaim, reviewed_claims
 from steelyard.document.citations import uncited_claims
 from steelyard.errors import InputError
 from steelyard.nouns.findings import CITATIONS, REPETITION, STATUS_OF_LABEL, SectionPair

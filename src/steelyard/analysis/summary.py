@@ -9,8 +9,8 @@ from steelyard.analysis.repeats import repeats
 from steelyard.analysis.results import RunSummary, Slice, WeakCase
 from steelyard.analysis.scoresheet import Scoresheet, Total
 from steelyard.analysis.shortfalls import reasons
-from steelyard.analysis.standing import judge_record
 from steelyard.analysis.tiers import tiers
+from steelyard.analysis.trust.standing import judge_record
 from steelyard.nouns.run import Run
 from steelyard.store.store import Judged, Store
 from steelyard.text.jsontext import dumps

@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from steelyard.analysis.results import Tier, Tiers
-from steelyard.judges.ranges import agree
+from steelyard.judges.joined.ranges import agree
 from steelyard.nouns.answer import Usage
 from steelyard.nouns.cascade import CASCADE, Proof, Route, Terms
 from steelyard.nouns.rubric import Rubric

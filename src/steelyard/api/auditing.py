@@ -6,13 +6,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Unpack
 
-from steelyard.analysis import audit as analysis
-from steelyard.analysis.asked import asked
-from steelyard.analysis.audit import Audit, Drift
-from steelyard.analysis.choice import JudgeChoice, choose
-from steelyard.analysis.goldset import GoldSet
 from steelyard.analysis.scoresheet import Scoresheet
 from steelyard.analysis.summary import summarise
+from steelyard.analysis.trust import audit as analysis
+from steelyard.analysis.trust.asked import asked
+from steelyard.analysis.trust.audit import Audit, Drift
+from steelyard.analysis.trust.choice import JudgeChoice, choose
+from steelyard.analysis.trust.goldset import GoldSet
 from steelyard.api.bridges import blocking
 from steelyard.api.running import refuse_unknown
 from steelyard.engine import auditing, choosing, evaluate, pairwise, plan

@@ -5,10 +5,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, Unpack
 
-from steelyard.analysis import calibration
-from steelyard.analysis.calibration import Calibration
-from steelyard.analysis.pairwise import PairwiseCalibration
-from steelyard.analysis.ratings import Rating, read_ratings
+from steelyard.analysis.trust import calibration
+from steelyard.analysis.trust.calibration import Calibration
+from steelyard.analysis.trust.pairwise import PairwiseCalibration
+from steelyard.analysis.trust.ratings import Rating, read_ratings
 from steelyard.api.bridges import blocking
 from steelyard.api.labels import current_runs, whole_suite
 from steelyard.api.pairwise import calibrate_pairs, is_pairwise

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from steelyard.analysis.gated import GatedEvaluation
-from steelyard.analysis.testcases import COMPLETE, Kind, Tested, as_tests
+from steelyard.analysis.loop.gated import GatedEvaluation
+from steelyard.analysis.loop.testcases import COMPLETE, Kind, Tested, as_tests
 from steelyard.api.gating import gated_versions
 from steelyard.api.reading import open_store
 from steelyard.engine import evaluate, plan

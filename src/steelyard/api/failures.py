@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack, cast
 
-from steelyard.analysis import failures as analysis
-from steelyard.analysis.failures import Failed, Failures
+from steelyard.analysis.loop import failures as analysis
+from steelyard.analysis.loop.failures import Failed, Failures
 from steelyard.analysis.scoresheet import Scoresheet
 from steelyard.analysis.shortfalls import reasons, worst_answers
 from steelyard.api.bridges import blocking
@@ -17,7 +17,7 @@ from steelyard.engine.jobs import Jobs
 from steelyard.engine.options import JudgeOptions, ModelOptions
 from steelyard.errors import InputError
 from steelyard.judges.causes import CASES_AT_ONCE, Analyst, brief
-from steelyard.judges.llm import LlmSettings
+from steelyard.judges.llm.judge import LlmSettings
 from steelyard.llm.faults import Fault
 from steelyard.nouns.cause import Cause
 from steelyard.nouns.rubric import Rubric

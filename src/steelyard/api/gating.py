@@ -6,10 +6,10 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Self
 
-from steelyard.analysis.baseline import read_baseline, refuse_partial, write_command
 from steelyard.analysis.comparison import rejudge_command, unlike, unlike_checks
-from steelyard.analysis.gated import GateResult
-from steelyard.analysis.gates import Keeper
+from steelyard.analysis.loop.baseline import read_baseline, refuse_partial, write_command
+from steelyard.analysis.loop.gated import GateResult
+from steelyard.analysis.loop.gates import Keeper
 from steelyard.analysis.scoresheet import Scoresheet
 from steelyard.engine.evalfile import Eval
 from steelyard.engine.preview import preview

@@ -6,12 +6,12 @@ from contextlib import asynccontextmanager, closing, contextmanager
 from pathlib import Path
 from typing import Unpack
 
-from steelyard.analysis import imported, sampling
 from steelyard.analysis.comparison import refuse_unlike
-from steelyard.analysis.gold import rubric_of
-from steelyard.analysis.imported import Imported
-from steelyard.analysis.overruling import claim_label
-from steelyard.analysis.review import Review, ReviewItem, ReviewQueue
+from steelyard.analysis.trust import imported, sampling
+from steelyard.analysis.trust.gold import rubric_of
+from steelyard.analysis.trust.imported import Imported
+from steelyard.analysis.trust.overruling import claim_label
+from steelyard.analysis.trust.review import Review, ReviewItem, ReviewQueue
 from steelyard.api.bridges import blocking
 from steelyard.api.reading import RunRef, find, open_store
 from steelyard.api.running import refuse_unknown

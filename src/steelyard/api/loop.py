@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Unpack, cast, get_args
 
 from steelyard.agents.kinds import RecordedSettings
-from steelyard.analysis import rerun as analysis
-from steelyard.analysis.baseline import write_baseline
 from steelyard.analysis.comparison import rejudge_command, unlike, unlike_checks
-from steelyard.analysis.failures import failed_cases
-from steelyard.analysis.rerun import Became, Candidate, Picked, Rerun
+from steelyard.analysis.loop import rerun as analysis
+from steelyard.analysis.loop.baseline import write_baseline
+from steelyard.analysis.loop.failures import failed_cases
+from steelyard.analysis.loop.rerun import Became, Candidate, Picked, Rerun
 from steelyard.analysis.scoresheet import Scoresheet
 from steelyard.api.bridges import blocking
 from steelyard.api.reading import RunRef, find, open_store

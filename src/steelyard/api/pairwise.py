@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Unpack
 
-from steelyard.analysis import pairwise as analysis
-from steelyard.analysis.asked import Asked, asked
-from steelyard.analysis.pairwise import HeadToHead, PairwiseCalibration
 from steelyard.analysis.results import Tiers
+from steelyard.analysis.trust import pairwise as analysis
+from steelyard.analysis.trust.asked import Asked, asked
+from steelyard.analysis.trust.pairwise import HeadToHead, PairwiseCalibration
 from steelyard.api.bridges import blocking
 from steelyard.api.reading import RunRef, find, open_store
 from steelyard.api.running import refuse_unknown
@@ -18,10 +18,10 @@ from steelyard.engine.options import JudgeOptions
 from steelyard.engine.pairwise import is_pairwise as is_pairwise
 from steelyard.errors import InputError
 from steelyard.files.suite import Suite
-from steelyard.judges.cascade import Cascade
+from steelyard.judges.joined.cascade import Cascade
+from steelyard.judges.joined.pairwise_cascade import CascadeComparer
 from steelyard.judges.judge import Judge
 from steelyard.judges.pairwise import comparer
-from steelyard.judges.pairwise_cascade import CascadeComparer
 from steelyard.nouns.pair import Bout, Pair
 from steelyard.nouns.run import Place
 from steelyard.store.store import Store

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from steelyard.analysis.evaluation import evaluation
-from steelyard.analysis.gated import GatedEvaluation
+from steelyard.analysis.loop.gated import GatedEvaluation
 from steelyard.analysis.referee import Referee
 from steelyard.api.bridges import blocking
 from steelyard.api.reading import RunRef, find, open_store

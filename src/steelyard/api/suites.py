@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypedDict, Unpack, cast
 
-from steelyard.analysis.coverage import SuiteCheck, ValidEval, check_cases
-from steelyard.analysis.suite_changes import SuiteChanges, suite_changes
+from steelyard.analysis.suites.changes import SuiteChanges, suite_changes
+from steelyard.analysis.suites.coverage import SuiteCheck, ValidEval, check_cases
 from steelyard.api.bridges import blocking
 from steelyard.api.reading import RunRef, find, open_store
 from steelyard.api.running import refuse_unknown

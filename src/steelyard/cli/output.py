@@ -14,7 +14,7 @@ from steelyard.errors import InputError
 from steelyard.text.phrases import quoted_argument
 
 if TYPE_CHECKING:
-    from steelyard.analysis.gated import GatedEvaluation, GateStatus
+    from steelyard.analysis.loop.gated import GatedEvaluation, GateStatus
     from steelyard.present.screen import Screen
 
 T = TypeVar("T")
@@ -70,7 +70,7 @@ def exit_unless_passed(status: "GateStatus") -> None:
 
 
 def _gated(evaluation: "steelyard.Evaluation") -> "GatedEvaluation | None":
-    from steelyard.analysis.gated import GatedEvaluation
+    from steelyard.analysis.loop.gated import GatedEvaluation
 
     return evaluation if isinstance(evaluation, GatedEvaluation) and evaluation.gates else None
 

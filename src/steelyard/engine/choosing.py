@@ -18,7 +18,7 @@ from steelyard.files.written import PathLike
 from steelyard.files.yamlfile import read_yaml
 from steelyard.judges.judge import Judge, JudgeSettings, distinct
 from steelyard.judges.kinds import judge_settings
-from steelyard.judges.llm import LlmSettings
+from steelyard.judges.llm.judge import LlmSettings
 from steelyard.llm.endpoint import resolve
 from steelyard.llm.prices import Prices, Tokens
 from steelyard.nouns.answer import Usage

@@ -19,7 +19,7 @@ from steelyard.files.validation import validate
 from steelyard.files.yamlfile import read_yaml
 from steelyard.judges.judge import JudgeSettings
 from steelyard.judges.kinds import judge_settings
-from steelyard.judges.llm import can_batch
+from steelyard.judges.llm.judge import can_batch
 from steelyard.judges.report.settings import ReportSettings
 from steelyard.nouns.check import Checks
 from steelyard.nouns.findings import CITATIONS, REPETITION

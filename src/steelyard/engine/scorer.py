@@ -6,8 +6,8 @@ from typing import Any, Self
 
 from steelyard.engine.evalfile import Eval
 from steelyard.errors import InputError
-from steelyard.judges.checks import Checker
-from steelyard.judges.divided import Divided
+from steelyard.judges.checks.checker import Checker
+from steelyard.judges.joined.divided import Divided
 from steelyard.judges.judge import Judge
 from steelyard.judges.kinds import part_settings
 from steelyard.nouns.answer import Answer

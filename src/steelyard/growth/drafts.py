@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Sequence
 
 from steelyard.growth.kinds import DRAFTS
 from steelyard.growth.writer import TEXT, TEXTS, Writer, stripped
-from steelyard.judges.prompt import closed_object
+from steelyard.judges.llm.prompt import closed_object
 from steelyard.nouns.case import Case
 from steelyard.nouns.grown import NEEDS_REVIEW, VARIANT_KIND, WRITTEN_BY
 from steelyard.text.jsontext import digest, dumps

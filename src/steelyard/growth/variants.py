@@ -7,7 +7,7 @@ from typing import Any
 from steelyard.growth.kinds import NEW_MEANING, SAME_MEANING, TYPOS
 from steelyard.growth.typos import with_typos
 from steelyard.growth.writer import TEXT, TEXTS, Writer, stripped
-from steelyard.judges.prompt import case_sections, closed_object
+from steelyard.judges.llm.prompt import case_sections, closed_object
 from steelyard.nouns.case import Action, Case
 from steelyard.nouns.grown import NEEDS_REVIEW, VARIANT_KIND, VARIANT_OF, WRITTEN_BY, user_words
 from steelyard.text.duplicates import HAN, figures_and_ids

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from steelyard.judges.prompt import fence
+from steelyard.judges.llm.prompt import fence
 from steelyard.llm.faults import Unreadable
 from steelyard.llm.model import Model
 from steelyard.llm.wire import Request

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from steelyard.judges.llm import LlmJudge
-from steelyard.judges.prompt import case_sections, describe_step
+from steelyard.judges.llm.judge import LlmJudge
+from steelyard.judges.llm.prompt import case_sections, describe_step
 from steelyard.judges.report.numbered import Questions
 from steelyard.nouns.answer import Answer
 from steelyard.nouns.case import Case

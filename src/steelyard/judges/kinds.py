@@ -4,11 +4,11 @@ from typing import Any
 
 from steelyard.errors import InputError
 from steelyard.files.validation import validate_kind
-from steelyard.judges.cascade import CascadeSettings
 from steelyard.judges.embedded import EmbeddedSettings
+from steelyard.judges.joined.cascade import CascadeSettings
+from steelyard.judges.joined.panel import PanelSettings
 from steelyard.judges.judge import JudgeSettings
-from steelyard.judges.llm import LlmSettings
-from steelyard.judges.panel import PanelSettings
+from steelyard.judges.llm.judge import LlmSettings
 from steelyard.judges.recorded import RecordedSettings
 
 KINDS: dict[str, type[JudgeSettings]] = {

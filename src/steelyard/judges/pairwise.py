@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 
 from steelyard.errors import InputError
-from steelyard.judges.cascade import Cascade
+from steelyard.judges.joined.cascade import Cascade
+from steelyard.judges.joined.panel import Panel
 from steelyard.judges.judge import Judge, all_of
-from steelyard.judges.llm import LlmJudge
-from steelyard.judges.panel import Panel
-from steelyard.judges.prompt import DATA_WARNING, answer_sections, case_sections, fence, reply_schema
+from steelyard.judges.llm.judge import LlmJudge
+from steelyard.judges.llm.prompt import DATA_WARNING, answer_sections, case_sections, fence, reply_schema
+from steelyard.judges.llm.reply import ReplyReader
 from steelyard.judges.recorded import RecordedJudge
-from steelyard.judges.reply import ReplyReader
 from steelyard.llm.faults import Fault
 from steelyard.llm.wire import Request
 from steelyard.nouns.answer import Answer

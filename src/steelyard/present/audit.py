@@ -1,8 +1,8 @@
 """An audit, and a choice among judges, in the terminal."""
 
-from steelyard.analysis.audit import Audit, Effect, Probe
-from steelyard.analysis.choice import Contender, JudgeChoice
 from steelyard.analysis.results import Difference
+from steelyard.analysis.trust.audit import Audit, Effect, Probe
+from steelyard.analysis.trust.choice import Contender, JudgeChoice
 from steelyard.present import words
 from steelyard.present.pairwise import show_asked, show_notes
 from steelyard.present.screen import Screen

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from steelyard.analysis.asked import as_difference, as_mean
-from steelyard.analysis.calibration import Calibration, DimensionCheck
-from steelyard.analysis.estimates import CorrectedDifference, CorrectedMean
 from steelyard.analysis.results import Mean
-from steelyard.analysis.standing import GOOD_KAPPA
+from steelyard.analysis.trust.asked import as_difference, as_mean
+from steelyard.analysis.trust.calibration import Calibration, DimensionCheck
+from steelyard.analysis.trust.estimates import CorrectedDifference, CorrectedMean
+from steelyard.analysis.trust.standing import GOOD_KAPPA
 from steelyard.nouns.rubric import OVERALL
 from steelyard.present import words
 from steelyard.present.screen import Screen

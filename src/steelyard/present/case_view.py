@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any
 
 from steelyard.analysis.results import CaseDetail
-from steelyard.judges.prompt import numbered_steps
+from steelyard.judges.llm.prompt import numbered_steps
 from steelyard.nouns.cascade import CASCADE
 from steelyard.present import words
 from steelyard.present.screen import Screen

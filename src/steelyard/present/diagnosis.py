@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from steelyard.analysis.diagnosis import Diagnosis, ReportEvaluation
-from steelyard.analysis.overruling import ReviewedClaim
+from steelyard.analysis.trust.overruling import ReviewedClaim
 from steelyard.files.cells import guard
 from steelyard.nouns.findings import CITATIONS, REPETITION
 from steelyard.present import words

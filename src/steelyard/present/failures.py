@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from steelyard.analysis.failures import FailureGroup, Failures
-from steelyard.analysis.rerun import Became, Rerun
+from steelyard.analysis.loop.failures import FailureGroup, Failures
+from steelyard.analysis.loop.rerun import Became, Rerun
 from steelyard.nouns.cause import CAUSES
 from steelyard.present import words
 from steelyard.present.screen import Screen

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from steelyard.analysis.gated import GatedEvaluation
+from steelyard.analysis.loop.gated import GatedEvaluation
 from steelyard.analysis.results import RunSummary
 from steelyard.present import words
 from steelyard.present.markdown import escaped, fenced, table

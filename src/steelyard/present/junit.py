@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from steelyard.analysis.testcases import Tested
+from steelyard.analysis.loop.testcases import Tested
 
 _ELEMENTS = {"failed": "failure", "undecided": "error", "skipped": "skipped", "tolerated": "skipped"}
 # XML has no way to hold these, even escaped.

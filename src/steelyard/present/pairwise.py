@@ -1,9 +1,9 @@
 """Head-to-head results, and a judge's record on pairwise rows, in the terminal."""
 
-from steelyard.analysis.asked import Asked
-from steelyard.analysis.pairwise import HeadToHead, PairwiseCalibration
 from steelyard.analysis.results import Mean
-from steelyard.analysis.standing import GOOD_KAPPA
+from steelyard.analysis.trust.asked import Asked
+from steelyard.analysis.trust.pairwise import HeadToHead, PairwiseCalibration
+from steelyard.analysis.trust.standing import GOOD_KAPPA
 from steelyard.present import words
 from steelyard.present.screen import Screen
 from steelyard.present.tiers import show_tiers

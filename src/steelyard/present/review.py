@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from steelyard.analysis.imported import Imported
-from steelyard.analysis.review import ReviewItem
-from steelyard.judges.prompt import describe_step
+from steelyard.analysis.trust.imported import Imported
+from steelyard.analysis.trust.review import ReviewItem
+from steelyard.judges.llm.prompt import describe_step
 from steelyard.nouns.label import Label
 from steelyard.nouns.rubric import Dimension
 from steelyard.present.screen import Screen

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
-from steelyard.analysis.coverage import THIN, Duplicate, Share, SuiteCheck
-from steelyard.analysis.suite_changes import Edited, SuiteChanges
+from steelyard.analysis.suites.changes import Edited, SuiteChanges
+from steelyard.analysis.suites.coverage import THIN, Duplicate, Share, SuiteCheck
 from steelyard.present import words
 from steelyard.present.screen import Screen
 from steelyard.text.jsontext import as_text

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from steelyard.judges.embedded import EmbeddedJudge, LocalWork
 from steelyard.judges.judge import Judge, all_of
-from steelyard.judges.llm import LlmJudge
+from steelyard.judges.llm.judge import LlmJudge
 from steelyard.judges.report.numbered import Questions, Ruling, numbered
 from steelyard.llm.faults import Fault, TooLong
 from steelyard.nouns.findings import STATUS_OF_LABEL, Support

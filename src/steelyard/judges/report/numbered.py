@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from steelyard.judges.llm import LlmJudge
-from steelyard.judges.prompt import DATA_WARNING, closed_object, fence
-from steelyard.judges.reply import ReplyReader
+from steelyard.judges.llm.judge import LlmJudge
+from steelyard.judges.llm.prompt import DATA_WARNING, closed_object, fence
+from steelyard.judges.llm.reply import ReplyReader
 from steelyard.llm.wire import Request
 from steelyard.nouns.rubric import Dimension, Rubric
 from steelyard.nouns.run import Place

@@ -6,7 +6,7 @@ from typing import Any
 from steelyard.document.sections import Section, sections
 from steelyard.judges.embedded import EmbeddedJudge, LocalWork
 from steelyard.judges.judge import Judge, all_of
-from steelyard.judges.llm import LlmJudge
+from steelyard.judges.llm.judge import LlmJudge
 from steelyard.judges.report.numbered import Questions, numbered
 from steelyard.judges.report.pairs import Pair, chosen_pairs, requests
 from steelyard.llm.faults import Fault, TooLong

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from steelyard.errors import InputError
-from steelyard.judges.divided import Divided
+from steelyard.judges.joined.divided import Divided
 from steelyard.judges.judge import Judge
 from steelyard.nouns.findings import CITATIONS, REPETITION
 from steelyard.nouns.record import Record

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from pydantic import Field, field_validator
 
-from steelyard.judges.examples import read_examples
+from steelyard.judges.joined.votes import ANGLES, is_doubtful, tally
 from steelyard.judges.judge import Judge, JudgeSettings, all_of
-from steelyard.judges.parts import Sections, in_parts
-from steelyard.judges.prompt import Example, Prompt
-from steelyard.judges.reply import ReplyReader
-from steelyard.judges.stages import by_stage, material, nothing_to_judge, shown_steps
-from steelyard.judges.votes import ANGLES, is_doubtful, tally
+from steelyard.judges.llm.examples import read_examples
+from steelyard.judges.llm.parts import Sections, in_parts
+from steelyard.judges.llm.prompt import Example, Prompt
+from steelyard.judges.llm.reply import ReplyReader
+from steelyard.judges.llm.stages import by_stage, material, nothing_to_judge, shown_steps
 from steelyard.llm.batches.queue import SERVICES
 from steelyard.llm.endpoint import ModelSettings, resolve
 from steelyard.llm.faults import Fault, Filtered, TooLong
@@ -30,7 +30,7 @@ from steelyard.runtime import Runtime
 from steelyard.text.jsontext import digest
 
 if TYPE_CHECKING:
-    from steelyard.judges.knowledge import Knowledge
+    from steelyard.judges.llm.knowledge import Knowledge
 
 MOST_VOTES = len(ANGLES) + 1
 
@@ -68,7 +68,7 @@ class LlmSettings(JudgeSettings, ModelSettings):
         examples = read_examples(runtime.folder / path, rubric, runtime.secrets) if path else []
         knowledge = None
         if rubric.knowledge:
-            from steelyard.judges.knowledge import Knowledge
+            from steelyard.judges.llm.knowledge import Knowledge
 
             knowledge = Knowledge(runtime.folder / rubric.knowledge, runtime.note, runtime.secrets.hide)
         return LlmJudge(rubric, model, fallback, self.votes, examples, knowledge, runtime.note)

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from steelyard.analysis.causes import Clue, clue
+from steelyard.analysis.loop.causes import Clue, clue
 from steelyard.analysis.results import Mean
 from steelyard.analysis.scoresheet import Scoresheet, Total
 from steelyard.analysis.shortfalls import reasons, worst_answers

@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from steelyard.analysis.gold import Labelled, labelled, rubric_of
-from steelyard.analysis.sampling import by_lot
-from steelyard.analysis.standing import map_inputs, votes
+from steelyard.analysis.trust.gold import Labelled, labelled, rubric_of
+from steelyard.analysis.trust.sampling import by_lot
+from steelyard.analysis.trust.standing import map_inputs, votes
 from steelyard.nouns.run import Run
 from steelyard.nouns.verdict import Verdict
 from steelyard.stats.scoremap import Scores

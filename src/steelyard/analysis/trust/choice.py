@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from steelyard.analysis.asked import as_difference, as_mean, asked
-from steelyard.analysis.goldset import GoldSet
 from steelyard.analysis.results import Difference, Mean
-from steelyard.analysis.standing import GOOD_KAPPA
+from steelyard.analysis.trust.asked import as_difference, as_mean, asked
+from steelyard.analysis.trust.goldset import GoldSet
+from steelyard.analysis.trust.standing import GOOD_KAPPA
 from steelyard.engine.auditing import reading_of
 from steelyard.engine.choosing import Tried
 from steelyard.nouns.answer import Usage

@@ -7,9 +7,9 @@ from typing import Any
 from pydantic import Field
 
 from steelyard.errors import InputError
-from steelyard.judges.joined import Joined
+from steelyard.judges.joined.members import Joined
+from steelyard.judges.joined.votes import tally
 from steelyard.judges.judge import Judge, JudgeSettings, all_of
-from steelyard.judges.votes import tally
 from steelyard.nouns.answer import Answer
 from steelyard.nouns.case import Case
 from steelyard.nouns.rubric import Rubric

@@ -6,13 +6,13 @@ from math import fsum
 
 from pydantic import Field
 
-from steelyard.analysis.asked import Asked, as_mean
 from steelyard.analysis.results import Mean, Tiers
-from steelyard.analysis.standing import GOOD_KAPPA
 from steelyard.analysis.tiers import Way, is_recorded, tiers_of
-from steelyard.judges.cascade import Cascade
+from steelyard.analysis.trust.asked import Asked, as_mean
+from steelyard.analysis.trust.standing import GOOD_KAPPA
+from steelyard.judges.joined.cascade import Cascade
+from steelyard.judges.joined.pairwise_cascade import CascadeComparer
 from steelyard.judges.pairwise import verdict_of
-from steelyard.judges.pairwise_cascade import CascadeComparer
 from steelyard.nouns.answer import Usage
 from steelyard.nouns.pair import B_WINS, Bout, Pair, Preference
 from steelyard.nouns.record import Record

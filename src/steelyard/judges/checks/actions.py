@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from steelyard.judges.calls import Call, Misstep, comparable, shown, tool_calls
+from steelyard.judges.checks.calls import Call, Misstep, comparable, shown, tool_calls
 from steelyard.nouns.case import Action, Case
 from steelyard.nouns.check import Actions
 from steelyard.nouns.trace import Step

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
-from steelyard.judges.actions import action_missteps, expected_calls
-from steelyard.judges.calls import Misstep, call_missteps
-from steelyard.judges.rules import CannotCheck, text_problems
+from steelyard.judges.checks.actions import action_missteps, expected_calls
+from steelyard.judges.checks.calls import Misstep, call_missteps
+from steelyard.judges.checks.text import CannotCheck, text_problems
 from steelyard.nouns.answer import Answer
 from steelyard.nouns.case import Case
 from steelyard.nouns.check import Check

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from math import fsum
 
-from steelyard.analysis.gold import labelled
+from steelyard.analysis.trust.gold import labelled
 from steelyard.nouns.rubric import Rubric
 from steelyard.nouns.run import Run
 from steelyard.stats.agreement import Estimate, kappa_difference, mean_kappa

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Literal
 
-from steelyard.analysis.asked import Asked, as_difference, as_mean
-from steelyard.analysis.goldset import GoldSet
 from steelyard.analysis.results import Difference, Mean
+from steelyard.analysis.trust.asked import Asked, as_difference, as_mean
+from steelyard.analysis.trust.goldset import GoldSet
 from steelyard.engine.auditing import AGAIN, CONTROL, POSITION, Material, Reading, Subject, reading_of
 from steelyard.judges.probes import ALTERATIONS
 from steelyard.nouns.record import Record

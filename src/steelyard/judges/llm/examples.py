@@ -7,7 +7,7 @@ from pathlib import Path
 from steelyard.errors import InputError
 from steelyard.files.columns import Columns
 from steelyard.files.suite import Entry, Suite
-from steelyard.judges.prompt import Example
+from steelyard.judges.llm.prompt import Example
 from steelyard.nouns.answer import Answer
 from steelyard.nouns.case import Case
 from steelyard.nouns.label import read_human

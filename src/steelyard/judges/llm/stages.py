@@ -1,6 +1,6 @@
 """Staged judging: a dimension that names a stage is asked apart, and is shown only what that stage needs."""
 
-from steelyard.judges.prompt import answer_sections, case_sections, numbered_steps
+from steelyard.judges.llm.prompt import answer_sections, case_sections, numbered_steps
 from steelyard.nouns.answer import Answer
 from steelyard.nouns.case import Case
 from steelyard.nouns.rubric import Rubric, Stage

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from steelyard.analysis.gated import GatedEvaluation
+from steelyard.analysis.loop.gated import GatedEvaluation
 from steelyard.analysis.results import RunSummary
 from steelyard.analysis.scoresheet import Scoresheet, Total
 from steelyard.analysis.shortfalls import reasons, worst_answers

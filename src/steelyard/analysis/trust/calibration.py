@@ -5,12 +5,12 @@ from dataclasses import asdict
 from statistics import fmean
 from typing import Any, Literal
 
-from steelyard.analysis.estimates import CorrectedComparison, CorrectedMean, Estimator
-from steelyard.analysis.gold import rubric_of
-from steelyard.analysis.ratings import Rating
 from steelyard.analysis.scoresheet import Scoresheet, Total
-from steelyard.analysis.standing import CALIBRATION, GOOD_KAPPA
 from steelyard.analysis.summary import gaps
+from steelyard.analysis.trust.estimates import CorrectedComparison, CorrectedMean, Estimator
+from steelyard.analysis.trust.gold import rubric_of
+from steelyard.analysis.trust.ratings import Rating
+from steelyard.analysis.trust.standing import CALIBRATION, GOOD_KAPPA
 from steelyard.nouns.record import Record
 from steelyard.nouns.rubric import Rubric
 from steelyard.nouns.run import Run

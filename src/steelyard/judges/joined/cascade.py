@@ -7,11 +7,11 @@ from typing import Any
 
 from pydantic import Field
 
-from steelyard.judges import ranges
-from steelyard.judges.joined import Joined
+from steelyard.judges.joined import ranges
+from steelyard.judges.joined.ladder import Ladder
+from steelyard.judges.joined.members import Joined
+from steelyard.judges.joined.votes import as_vote
 from steelyard.judges.judge import Admits, Judge, JudgeSettings, all_of
-from steelyard.judges.ladder import Ladder
-from steelyard.judges.votes import as_vote
 from steelyard.nouns.answer import Answer
 from steelyard.nouns.cascade import CASCADE, Proof, Terms
 from steelyard.nouns.case import Case

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from steelyard.analysis.gated import GatedEvaluation, GateStatus
+from steelyard.analysis.loop.gated import GatedEvaluation, GateStatus
 from steelyard.analysis.scoresheet import Scoresheet, Total
 from steelyard.analysis.shortfalls import reasons, worst_answers
 from steelyard.nouns.answer import Usage

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from math import ceil
 from statistics import fmean
 
-from steelyard.analysis.gold import Labelled, labelled, rubric_of
-from steelyard.analysis.standing import votes
-from steelyard.judges.votes import is_doubtful
+from steelyard.analysis.trust.gold import Labelled, labelled, rubric_of
+from steelyard.analysis.trust.standing import votes
+from steelyard.judges.joined.votes import is_doubtful
 from steelyard.nouns.rubric import Rubric
 from steelyard.nouns.run import Run
 from steelyard.store import queue

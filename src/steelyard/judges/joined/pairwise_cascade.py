@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable
 
-from steelyard.judges.cascade import Cascade
-from steelyard.judges.ladder import Climb, Ladder
+from steelyard.judges.joined.cascade import Cascade
+from steelyard.judges.joined.ladder import Climb, Ladder
 from steelyard.judges.pairwise import Comparer, comparer, verdict_of
 from steelyard.nouns.pair import Pair, Preference
 from steelyard.nouns.run import Place

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from statistics import NormalDist
 from typing import NamedTuple
 
-from steelyard.analysis.ratings import Rating
 from steelyard.analysis.results import Difference, Mean
 from steelyard.analysis.scoresheet import Measure, Total
+from steelyard.analysis.trust.ratings import Rating
 from steelyard.nouns.record import Record
 from steelyard.nouns.rubric import Rubric
 from steelyard.stats.agreement import Estimate

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from steelyard.judges.planted import Planted
+from steelyard.judges.llm.planted import Planted
 from steelyard.llm.faults import Unreadable
 from steelyard.nouns.rubric import Rubric
 from steelyard.nouns.verdict import Verdict, abstained, scored

@@ -1,0 +1,1 @@
+"""What a suite covers, and how it has changed."""

@@ -1,0 +1,1 @@
+"""Rule checks, which need no model."""

@@ -1,0 +1,1 @@
+"""Judges made of judges: panels, cascades, and a rubric divided among several."""
