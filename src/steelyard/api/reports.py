@@ -70,7 +70,9 @@ def judged_reports(
             if value
         },
     }
-    return ran(read_eval({"suite": rows, "report": settings}, options), cast(RunOptions, options), at)
+    # A run has a `seed` of its own, which is not the sample's.
+    shared = {name: value for name, value in options.items() if name in JudgeOptions.__optional_keys__}
+    return ran(read_eval({"suite": rows, "report": settings}, options), cast(RunOptions, shared), at)
 
 
 def diagnose(*runs: RunRef, case_id: str | None = None, out: PathLike | None = None) -> ReportEvaluation:
