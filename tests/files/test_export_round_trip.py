@@ -38,7 +38,9 @@ LONG = ["长" * 70_000, "😀" * 20_000, "a" + " " * 70_000, "x" * 32_767 + "<r>
 texts = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=5), min_size=1, max_size=3).map("".join)
 scalars = texts | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False)
 values = scalars | st.lists(scalars, max_size=2) | st.dictionaries(texts, scalars, max_size=2)
-names = texts | st.sampled_from(["note", "Note", "Status", "scores", "output", "a.b", "note (continued 1)"])
+names = texts | st.sampled_from(
+    ["note", "Note", "Status", "scores", "output", "a.b", "_x0041_x0042_", "note (continued 1)"]
+)
 rows = st.fixed_dictionaries(
     {"query": texts.filter(str.strip), "response": texts},
     optional={

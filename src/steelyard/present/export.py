@@ -17,7 +17,7 @@ from steelyard.nouns.run import Run
 
 Row = dict[str, Any]
 XLSX_ROWS, XLSX_COLUMNS = 1_048_575, 16_384
-_COLUMN = re.compile(r"\w([\w -]{0,200}\w)?")
+_COLUMN = re.compile(r"(?!.*_x[0-9a-fA-F]{4})\w([\w -]{0,200}\w)?")
 
 
 def rows(run: Run, results: Iterable[CaseResult]) -> Iterator[Row]:
