@@ -141,3 +141,33 @@ def test_a_command_imports_nothing_heavy_that_it_does_not_need(eval_file, argume
     )
     assert done.returncode == 0
     assert not heavy & {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_a_reader_that_goes_away_does_not_change_the_exit_status(project, flags):
+    project.eval(recorded([4]), checks=[{"contains": "Answer"}])
+    with project.start("run", "eval.yaml", *flags) as process:
+        process.stdout.close()
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("row", "said"),
+    [({"response_a": "a", "response_b": "b"}, "pairs of answers"), ({}, "no row has a `response`")],
+)
+def test_rows_with_scores_but_no_answer_are_not_taken_for_failures(provider, row, said):
+    suite = [{"query": "q", "judges": {"old": {"quality": 4}}, **row}]
+    with pytest.raises(steelyard.InputError, match=said):
+        steelyard.run({"suite": suite, "rubric": QUALITY, "judge": provider.judge()})
+
+
+def test_a_request_that_hangs_is_sent_again_long_before_the_timeout(provider, monkeypatch):
+    async def script(asked):
+        if asked.wanted_score() == 1 and asked.attempt == 1:
+            await asyncio.Event().wait()
+
+    provider.script = script
+    monkeypatch.setattr("steelyard.llm.model.HANGING_SECONDS", 0.2)
+    judge = provider.judge(timeout=100_000)
+    assert steelyard.run({"suite": recorded([4, 1, *[4] * 8]), "rubric": QUALITY, "judge": judge}).complete

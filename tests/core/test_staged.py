@@ -143,3 +143,15 @@ def test_the_relevant_knowledge_goes_to_the_judge_and_is_part_of_its_identity(pr
 def test_a_rubric_that_would_leave_material_out_is_refused(provider, more, said):
     with pytest.raises(steelyard.InputError, match=said):
         run(provider, [{"query": "q", "response": "r"}], QUALITY | more)
+
+
+def test_a_long_answer_meets_the_lines_of_a_long_context_that_bear_on_it(provider):
+    provider.script = small_context
+    context, response = (
+        "\n".join(fact if n == 400 else f"{word} words fill this line to its end." for n in range(800))
+        for word, fact in (("Some", "The fee is 5 euros."), ("Other", "The fee is 50 euros."))
+    )
+    assert run(provider, [{"query": "What does it cost?", "context": context, "response": response}], "agent").scored
+    read = [asked for asked in provider.requests if isinstance(small_context(asked), str)]
+    assert all(asked.section("response") for asked in read)
+    assert any("fee is 5 euros" in asked.prompt and "fee is 50 euros" in asked.prompt for asked in read)

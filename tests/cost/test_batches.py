@@ -120,3 +120,10 @@ def test_a_judge_with_no_batch_service_is_refused(eval_file, provider):
     with pytest.raises(steelyard.InputError, match="--batch"):
         steelyard.run(eval_file, batch=True)
     assert provider.requests == []
+
+
+@either
+def test_a_server_with_no_batch_service_does_not_block_later_plain_runs(eval_file, provider):
+    provider.before = lambda step: error(404)
+    assert "Leave out --batch" in steelyard.run(eval_file, batch=True).runs[0].notes[0]
+    assert scores(steelyard.run(eval_file)) == SCORES

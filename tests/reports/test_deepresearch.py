@@ -1,12 +1,13 @@
 """`score` and `fact`, as programs written for DeepResearch-Eval use them."""
 
+import asyncio
 import hashlib
 import json
 
 import pytest
 from support.project import shared_data
 from support.provider import error
-from support.reports import filler
+from support.reports import filler, report_judge
 
 import steelyard
 
@@ -36,8 +37,7 @@ def test_score_writes_the_samples_file_with_its_keys_and_shapes(project, provide
     for key in sample.keys() - {"compare_list", "repeat_results"}:
         assert shape(ours[key]) == shape(sample[key])
     assert shape(ours["compare_list"][0]) == shape(sample["compare_list"][0])
-    assert shape(ours["repeat_results"][0][:5]) == shape(sample["repeat_results"][0][:5])
-    assert len(ours["repeat_results"][0]) == len(sample["repeat_results"][0])
+    assert shape(ours["repeat_results"][0]) == shape(sample["repeat_results"][0])
     assert provider.requests[0].headers["authorization"] == "Bearer sk-test-0123456789"
     assert provider.requests[0].body["model"] == "gpt-6.1-terra"
     assert not (project.folder / ".steelyard").exists()
@@ -99,3 +99,24 @@ def test_fact_labels_each_context_and_gives_the_cause_for_an_unreachable_page(pr
 def test_fact_names_a_line_of_another_shape(project):
     with pytest.raises(steelyard.InputError, match=r"in\.jsonl, line 1: expected"):
         steelyard.fact(project.write("in.jsonl", [{"topic": "t"}]), "out")
+
+
+def test_an_interrupted_score_writes_the_reports_that_were_finished(project, provider):
+    async def script(asked):
+        if "stuck" in asked.prompt:
+            await asyncio.Event().wait()
+        return report_judge(asked)
+
+    async def interrupted():
+        def stop(progress):
+            if progress.done:
+                task.cancel()
+
+        task = asyncio.create_task(steelyard.aio.score("in.jsonl", "out", on_progress=stop))
+        with pytest.raises(asyncio.CancelledError):
+            await task
+
+    provider.script = script
+    project.write("in.jsonl", [{"topic": topic, "report": REPORT} for topic in ("quick", "stuck")])
+    asyncio.run(interrupted())
+    assert [json.loads(path.read_text())["topic"] for path in (project.folder / "out").glob("*.json")] == ["quick"]

@@ -133,7 +133,11 @@ class HttpAgent(Agent):
         """Sets aside the statuses which say that the request never got to the agent."""
         status = response.status
         if status in (429, 503):
-            raise Busy(f"{host_of(self._url)} is rate limited or unavailable (HTTP {status})", response.retry_after())
+            raise Busy(
+                f"{host_of(self._url)} is rate limited or unavailable (HTTP {status})",
+                response.retry_after(),
+                overloaded=status == 503,
+            )
         if status in (401, 402, 403, 404, 405) or 300 <= status < 400:
             raise Pending(
                 f"{public_url(self._settings.http)} replied with HTTP {status} ({shorten(response.text, 100)}). "

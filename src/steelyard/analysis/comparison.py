@@ -96,7 +96,9 @@ class Pairing:
 
     def tests(self) -> dict[int, Contest]:
         """The headline, which comes first, gets half of the comparison's share of alpha."""
-        tests = {measured.test: measured.contest for measured in self.measured.values()}
+        # A measure on which no pair differs can have no winner, so it takes no share.
+        listed = [each for number, each in enumerate(self.measured.values()) if not number or each.worse or each.better]
+        tests = {measured.test: measured.contest for measured in listed}
         return {
             test: replace(contest, weight=1.0 if len(tests) == 1 else 0.5 if number == 0 else 0.5 / (len(tests) - 1))
             for number, (test, contest) in enumerate(tests.items())

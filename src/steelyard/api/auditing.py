@@ -40,7 +40,7 @@ async def audit(eval: Source, *, sample: int = 100, seed: int = 0, **options: Un
     load_environment()
     settings, options = read_eval(eval, options), _noting_once(options)
     with closing(await _read_suite(settings, options)) as suite, Store() as store:
-        job = _audit_pairs if pairwise.is_pairwise(suite) else _audit_runs
+        job = _audit_pairs if suite.holds_pairs() else _audit_runs
         return await job(settings, suite, store, Sampling(sample, seed), options)
 
 
@@ -71,7 +71,7 @@ async def choose_judge(
     entrants += choosing.read_entrants(judges or (), settings.folder)
     tried_rubrics = [read_rubric(rubric, Path(), "--rubric") for rubric in _listed(rubrics)]
     with closing(await _read_suite(settings, options)) as suite, Store() as store:
-        if pairwise.is_pairwise(suite):
+        if suite.holds_pairs():
             raise InputError(f"{suite.name}: its rows are pairwise. Measure each judge with `steelyard calibrate`.")
         candidates = await choosing.start(
             settings, entrants or [Entrant(settings.judge)], tried_rubrics, store, options

@@ -11,7 +11,7 @@ from steelyard.analysis.trust.pairwise import PairwiseCalibration
 from steelyard.analysis.trust.ratings import Rating, read_ratings
 from steelyard.api.bridges import blocking
 from steelyard.api.labels import current_runs, whole_suite
-from steelyard.api.pairwise import calibrate_pairs, is_pairwise
+from steelyard.api.pairwise import calibrate_pairs
 from steelyard.api.running import refuse_unknown
 from steelyard.engine.evalfile import Source, read_eval
 from steelyard.engine.options import JudgeOptions
@@ -48,7 +48,7 @@ async def calibrate(eval: Source, **options: Unpack[CalibrateOptions]) -> Calibr
         raise InputError(f"{out}: calibrated scores are written as JSON Lines. End the name with .jsonl.")
     with closing(await whole_suite(read, options)) as suite:
         refuse_overwriting(out, read.path, suite.path)
-        if is_pairwise(suite):
+        if suite.holds_pairs():
             if out is not None:
                 raise InputError(f"{suite.name}: its rows are pairs, which have no scores to write. Leave out --out.")
             return await calibrate_pairs(read, suite, options)

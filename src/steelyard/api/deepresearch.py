@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, Unpack, cast
 
@@ -15,7 +16,7 @@ from steelyard.api.bridges import blocking
 from steelyard.api.reports import ReportOptions, judged_reports
 from steelyard.engine.claims import NO_RUN, claims_runtime, each_page, start_checker
 from steelyard.engine.evaluate import notifier
-from steelyard.engine.options import JudgeOptions
+from steelyard.engine.options import JudgeOptions, Progress
 from steelyard.errors import InputError
 from steelyard.files.columns import Columns
 from steelyard.files.environment import load_environment
@@ -27,6 +28,7 @@ from steelyard.judges.report.sources import Sources
 from steelyard.nouns.findings import REPETITION, SectionPair, Support
 from steelyard.nouns.record import Record, Texts
 from steelyard.pages.settings import PageSettings
+from steelyard.store.store import Store
 
 DEFAULT_MODEL = "openai/gpt-6.1-terra"
 _REASONS = {
@@ -65,18 +67,34 @@ async def score(
     # One run, so that reports on one topic are numbered in the order of the file.
     rows = [row | {"id": str(number), "version": None} for number, row in enumerate(rows, 1)]
     settings = cast(ReportOptions, {**_with_model(options), "citations": False, "seed": seed, "rubric": "report"})
-    async with judged_reports(rows, settings, folder / ".steelyard" / "steelyard.db") as (store, [run]):
-        seen: Counter[str] = Counter()
-        for result in case_results(store, run):
-            name = hashlib.md5(result.case.query.encode(), usedforsecurity=False).hexdigest()
-            seen[name] += 1
-            file_id = name if seen[name] == 1 else f"{name}_{seen[name]}"
-            if result.status not in ("pending", "judge_failed"):
-                with replacing(folder / f"{file_id}.json") as draft:
-                    draft.write_text(
-                        json.dumps(_scored(file_id, result), ensure_ascii=False, indent=2), encoding="utf-8"
-                    )
-        return evaluation(store, [run])
+    checkpoint = folder / ".steelyard" / "steelyard.db"
+    started: list[str] = []
+    on_progress = options.get("on_progress")
+
+    def watch(progress: Progress) -> None:
+        started[:] = progress.run_ids
+        if on_progress:
+            on_progress(progress)
+
+    try:
+        async with judged_reports(rows, settings | {"on_progress": watch}, checkpoint) as (store, runs):
+            return evaluation(store, runs)
+    finally:
+        # Also after Ctrl-C, for the reports that were finished.
+        for run_id in started:
+            with Store(at=checkpoint) as store:
+                _write_scores(case_results(store, store.find(run_id)), folder)
+
+
+def _write_scores(results: Iterable[CaseResult], folder: Path) -> None:
+    seen: Counter[str] = Counter()
+    for result in results:
+        name = hashlib.md5(result.case.query.encode(), usedforsecurity=False).hexdigest()
+        seen[name] += 1
+        file_id = name if seen[name] == 1 else f"{name}_{seen[name]}"
+        if result.status not in ("pending", "judge_failed"):
+            with replacing(folder / f"{file_id}.json") as draft:
+                draft.write_text(json.dumps(_scored(file_id, result), ensure_ascii=False, indent=2), encoding="utf-8")
 
 
 def _scored(file_id: str, result: CaseResult) -> dict[str, Any]:
@@ -89,7 +107,7 @@ def _scored(file_id: str, result: CaseResult) -> dict[str, Any]:
         "compare_list": compared,
         # The last place is for the model's stated confidence, which is not asked for.
         "repeat_results": [
-            [*row, pair.explanation, [*pair.quotes[0], *pair.quotes[1]], None]
+            [*row, pair.explanation, [*pair.quotes[0], *pair.quotes[1]], ""]
             for row, pair in zip(compared, pairs, strict=True)
         ],
         **{f"{name}_score": _whole(verdicts[name].score) for name in _REASONS},

@@ -15,7 +15,6 @@ from steelyard.engine.evalfile import Eval, Source, read_eval
 from steelyard.engine.evaluate import working
 from steelyard.engine.jobs import Jobs
 from steelyard.engine.options import JudgeOptions
-from steelyard.engine.pairwise import is_pairwise as is_pairwise
 from steelyard.errors import InputError
 from steelyard.files.suite import Suite
 from steelyard.judges.joined.cascade import Cascade

@@ -33,15 +33,23 @@ def print_json(value: Any) -> None:
 
 def emit(result: T, as_json: bool, shown: str | Callable[["Screen", T], None]) -> None:
     """Print a result as JSON, or else a line about it, or else what a function draws of it."""
-    if as_json:
-        print_json(result)
-        return
-    from steelyard.present.screen import Screen
+    try:
+        if as_json:
+            print_json(result)
+        else:
+            from steelyard.present.screen import Screen
 
-    if isinstance(shown, str):
-        Screen().line(shown)
-    else:
-        shown(Screen(), result)
+            if isinstance(shown, str):
+                Screen().line(shown)
+            else:
+                shown(Screen(), result)
+        sys.stdout.flush()
+    except OSError as error:
+        # The work is done and stored, so a reader that went away, as `head` does, must not change the exit status.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            print(f"Error: the output cannot be written: {error.strerror}.", file=sys.stderr)
+            raise typer.Exit(BAD_INPUT) from None
 
 
 def evaluate(job: Callable[..., "steelyard.Evaluation"], *arguments: Any, as_json: bool, **options: Any) -> None:
@@ -118,7 +126,13 @@ def watched(as_json: bool, again: str | None = None) -> Iterator[dict[str, Any]]
         except KeyboardInterrupt:
             display.note(f"Interrupted. What was finished is kept. To go on: {again or command_line()}")
             if as_json:
-                print_json({"runs": _summaries(display.latest.run_ids if display.latest else []), "comparisons": []})
+                print_json(
+                    {
+                        "runs": _summaries(display.latest.run_ids if display.latest else []),
+                        "comparisons": [],
+                        "interrupted": True,
+                    }
+                )
             raise
 
 

@@ -1,7 +1,6 @@
 """Puts pairs of answers to a judge: the pairwise rows of a suite, or two runs' answers to the same cases."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from typing import NamedTuple
 
 from steelyard.engine import plan
@@ -33,14 +32,6 @@ class Match(NamedTuple):
     bout: Bout
     first: int
     second: int
-
-
-def is_pairwise(suite: Suite) -> bool:
-    """Whether its rows hold `response_a` and `response_b`, and no one answer."""
-    if "response" in suite.columns.used.values():
-        return False
-    # A few rows, since an empty answer leaves no field.
-    return any(any(_sides(Case.model_validate_json(entry.case))) for entry in islice(suite.entries(), 20))
 
 
 def read_pairs(eval: Eval, suite: Suite) -> list[tuple[Bout, Pair]]:

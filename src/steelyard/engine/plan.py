@@ -29,7 +29,9 @@ def versions(eval: Eval, suite: Suite, wanted: list[str]) -> dict[str, str | Non
             raise InputError(f"There is no version '{name}' to run. {choices(name, found)}")
     found = {name: found[name] for name in wanted or found}
     for version in filter(None, found.values()):
-        if not suite.has_answers:
+        if suite.holds_pairs():
+            raise InputError(f"{suite.name}: its rows hold pairs of answers, which `calibrate` and `audit` take.")
+        if not suite.has_answers and not (eval.rubric and recorded_judges(eval)):
             raise InputError(
                 f"{suite.name}: no row has a `response` to judge. Add `agents` to the eval file, "
                 "or name the field with `columns: {response: YOUR_NAME}`."

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from steelyard.errors import InputError
 from steelyard.files.cells import EXPORT_FIELDS
-from steelyard.files.columns import ANSWER_FIELDS, Columns
+from steelyard.files.columns import ANSWER_FIELDS, Columns, normal
 from steelyard.files.rows import given_rows, read_rows
 from steelyard.files.validation import validate
 from steelyard.nouns.answer import MAX_ANSWER_BYTES, Answer
@@ -20,6 +20,7 @@ from steelyard.nouns.case import Case
 from steelyard.nouns.check import Check
 from steelyard.nouns.record import to_text
 from steelyard.nouns.run import Selection
+from steelyard.nouns.verdict import Status
 from steelyard.text.jsontext import as_text
 from steelyard.text.phrases import choices, shorten
 
@@ -73,6 +74,10 @@ class Suite:
         self._spool.seek(0)
         for _ in range(self.selected.total()):
             yield Entry(*pickle.load(self._spool))
+
+    def holds_pairs(self) -> bool:
+        """Whether its rows have a `response_a` and a `response_b`, and no one answer."""
+        return not self.has_answers and not {"response_a", "response_b"}.isdisjoint(map(normal, self._names))
 
     def close(self) -> None:
         self._spool.close()
@@ -144,10 +149,10 @@ class Suite:
             )
         version = as_text(to_text(fields.pop("version", None))).strip() or RECORDED
         given = {name: fields.pop(name) for name in ANSWER_FIELDS if name in fields}
-        self.has_answers |= "response" in self.columns.used.values() or bool(given.keys() - {"human"})
+        self.has_answers |= "response" in self.columns.used.values() or bool(given.keys() - {"human", "judges"})
         # An export's results are not part of its cases, and its unanswered cases are not empty answers.
         unanswered = False
-        if metadata.keys() >= {"status", "overall", "passed"}:
+        if metadata.keys() >= {"overall", "passed"} and metadata.get("status") in get_args(Status):
             unanswered = metadata["status"] == "pending" and not given
             metadata = {name: value for name, value in metadata.items() if name not in EXPORT_FIELDS}
         if "metadata" in fields:

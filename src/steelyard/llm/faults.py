@@ -109,7 +109,7 @@ def classify(endpoint: Endpoint, response: Response, body: Any) -> Exception:
         return Pending(f"{who} failed, and asks not to be tried again ({said})")
     asks_to_wait = "overloaded" in complaint or "loading model" in complaint or response.retry_after() is not None
     if status in (429, 529) or (status == 503 and asks_to_wait):
-        return Busy(f"{who} is rate limited or overloaded ({said})", response.retry_after())
+        return Busy(f"{who} is rate limited or overloaded ({said})", response.retry_after(), overloaded=status != 429)
     if status >= 500 or status in (408, 409) or retry == "true":
         return Glitch(f"{who} keeps failing ({said})")
     return Rejected(f"{who} rejected the request ({said}).", complaint)

@@ -1,8 +1,8 @@
 """The executor: every request to a model passes here, for its cache, limits, retries and bill."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from time import monotonic
 from typing import Generic, TypeVar
@@ -20,7 +20,7 @@ from steelyard.llm.prices import Prices
 from steelyard.llm.providers import Structure
 from steelyard.llm.wire import Reply, Request, Wire
 from steelyard.net.http import Dropped, Response, Unreachable
-from steelyard.net.limiter import TRIES, Glitch, Limiter
+from steelyard.net.limiter import TRIES, Busy, Glitch, Limiter
 from steelyard.nouns.run import Call, Place
 from steelyard.nouns.trace import content_text
 from steelyard.runtime import Runtime
@@ -32,6 +32,9 @@ Timer = Callable[[], AbstractAsyncContextManager[object]]
 
 BAD_REPLIES = 5
 HEAD_START_SECONDS = 1
+HANGING_SECONDS = 10
+# A budget sets aside all of each reply's room until its batch ends, so less room means fewer rounds.
+_BUDGETED_BATCH_ROOM = 1024
 _WIRES: dict[str, Wire] = {"openai": openai, "anthropic": anthropic}
 
 
@@ -43,7 +46,7 @@ class _Job(Tries, Generic[T]):
     read: Callable[[Reply], T]
     timer: Timer | None = None
     key: str | None = None
-    timed_out: bool = False
+    timeouts: int = 0
 
 
 class _Cut(Unreadable):
@@ -87,7 +90,8 @@ class Model:
         self._prices = Prices(settings.price, endpoint.provider.price_list, endpoint.model)
         self._spender = Spender(endpoint.name, self._prices, runtime.budget) if runtime.budget else None
         form = forms.first_form(endpoint, structure, temperature)
-        self._habits = Habits(endpoint.name, form, settings.max_tokens, runtime.note)
+        room = settings.max_tokens or (_BUDGETED_BATCH_ROOM if self._batch and runtime.budget else None)
+        self._habits = Habits(endpoint.name, form, room, runtime.note)
         self._slowest = 0.0
         self._probed: asyncio.Event | None = None
 
@@ -194,31 +198,48 @@ class Model:
         response = await queue.send(job.key, payload)
         try:
             return self._reply(response, batched=True)
-        except Exception:
+        except Exception as error:
             queue.done_with(job.key)
-            raise
+            # It says nothing of how fast we may send.
+            raise (Glitch(str(error)) if isinstance(error, Busy) else error) from None
 
     async def _post(self, job: _Job[T], payload: bytes) -> Response:
-        # Once the usual time is known, a request that hangs is sent again long before the full timeout.
-        limit = (
-            self._timeout
-            if job.timed_out or self._habits.replies < 5
-            else min(self._timeout, max(20, 10 * self._slowest))
-        )
         started = monotonic()
         try:
-            async with job.timer() if job.timer else asyncio.timeout(limit):
+            async with job.timer() if job.timer else self._deadline(job):
                 response = await self._runtime.http.post(self._url, self._headers, payload)
         except (Unreachable, Dropped) as error:
             raise Glitch(str(error)) from None
         except TimeoutError:
-            job.timed_out = True
-            raise Glitch(
-                f"{self.endpoint.label} gave no reply in {limit:g} s; raise its `timeout`", TRIES // 3
-            ) from None
+            job.timeouts += 1
+            waited = f"{self.endpoint.label} gave no reply in {monotonic() - started:.3g} s"
+            self._runtime.note(f"{waited} to one request.")
+            raise Glitch(f"{waited}; raise its `timeout` if that is usual", TRIES // 3) from None
         self._limiter.observe(response.headers)
         self._slowest = max(self._slowest, monotonic() - started)
         return response
+
+    @asynccontextmanager
+    async def _deadline(self, job: _Job[T]) -> AsyncIterator[None]:
+        """Once the usual time is known, a request that hangs is given up long before the full timeout."""
+        loop = asyncio.get_running_loop()
+        started = loop.time()
+        timer: asyncio.TimerHandle
+
+        def review() -> None:
+            nonlocal timer
+            patience = max(HANGING_SECONDS, 10 * self._slowest) * 2**job.timeouts
+            if self._habits.replies < 5 or loop.time() - started < patience:
+                timer = loop.call_later(HANGING_SECONDS / 4, review)
+            elif not deadline.expired():
+                deadline.reschedule(0)
+
+        async with asyncio.timeout(self._timeout) as deadline:
+            timer = loop.call_later(HANGING_SECONDS, review)
+            try:
+                yield
+            finally:
+                timer.cancel()
 
     def _reply(self, response: Response, *, batched: bool) -> Reply:
         body = loads_or_none(response.text)

@@ -17,9 +17,17 @@ def plain(text: str, style: str = "") -> Text:
     return Text(_CONTROL.sub(lambda code: ascii(code[0])[1:-1], text.replace("\r\n", "\n")), style)
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit with 1, which here means that a gate failed."""
+        if not self.stderr:
+            raise BrokenPipeError
+        self.quiet = True
+
+
 class Screen:
     def __init__(self, *, stderr: bool = False) -> None:
-        self.console = Console(stderr=stderr, highlight=False, markup=False, emoji=False)
+        self.console = _Console(stderr=stderr, highlight=False, markup=False, emoji=False)
         if not self.console.is_terminal:
             self.console.width = max(self.console.width, 120)
 

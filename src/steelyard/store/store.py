@@ -134,6 +134,8 @@ class Store:
 
     def find(self, reference: str) -> Run:
         """The run with this id, or else the latest one of this name on a whole suite."""
+        # In an ASCII locale, a command's arguments arrive as escaped bytes.
+        reference = reference.encode(errors="surrogateescape").decode(errors="replace")
         found = self._runs(runs.c.id == reference, 1) or self._runs(
             and_(runs.c.name == reference, runs.c.whole_suite), 1
         )

@@ -12,6 +12,7 @@ LONGEST_LINE = 500
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, kana, Han
 _TERM = re.compile(rf"([{_UNSPACED}]+)|(\d+)|[^\W\d_{_UNSPACED}]+")
 _STEM = 5
+_MOST_TERMS = 300
 
 _NEARBY = {0: 1.0, -1: 0.15, 1: 0.15, -2: 0.075, 2: 0.075}  # a fact runs on into lines that only say "it"
 _OPENING = 0.5
@@ -71,6 +72,16 @@ class Index:
                 for index in holders:
                     scores[index] += rarity
         return scores
+
+    def best(self, wanted: Iterable[str], most: int) -> list[int]:
+        """The lines that share the rarest terms, best first."""
+        # Words that most lines hold say nothing, and would cost the most to look up.
+        common = max(len(self._lines) // 2, 6)
+        telling = sorted(
+            (len(holders), term) for term in wanted if 0 < len(holders := self.holders.get(term, ())) <= common
+        )
+        scores = self.overlap(term for _, term in telling[:_MOST_TERMS])
+        return heapq.nsmallest(most, scores, key=lambda index: (-scores[index], index))
 
     def cover(self, wanted: list[str], most: int) -> tuple[list[int], list[str]]:
         """A few lines that between them hold most of the terms, best first; and the terms left."""

@@ -12,7 +12,6 @@ from steelyard.text.relevance import Index, page_lines, terms
 
 PASSAGE = 700
 MOST_PASSAGES = 6
-_MOST_TERMS = 300
 
 
 class Knowledge:
@@ -39,11 +38,7 @@ class Knowledge:
         said = terms(answer.text()[:20_000])
         chosen: set[int] = set()
         for wanted, most in ((asked, MOST_PASSAGES // 2), (asked + said, MOST_PASSAGES)):
-            # Words that most passages hold say nothing, and would cost the most to look up.
-            common = max(len(self._passages) // 2, MOST_PASSAGES)
-            telling = [term for term in wanted if len(self._index.holders.get(term, ())) <= common]
-            scores = self._index.overlap(telling[:_MOST_TERMS])
-            best = sorted(scores.keys() - chosen, key=lambda at: (-scores[at], at))
+            best = [at for at in self._index.best(wanted, MOST_PASSAGES) if at not in chosen]
             chosen.update(best[: most - len(chosen)])
         return "\n\n".join(self._passages[at] for at in sorted(chosen))
 

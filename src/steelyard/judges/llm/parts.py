@@ -7,6 +7,7 @@ from steelyard.judges.judge import all_of
 from steelyard.llm.faults import TooLong
 from steelyard.nouns.verdict import Verdict
 from steelyard.text.phrases import in_language, shorten
+from steelyard.text.relevance import Index, page_lines, terms
 
 Sections = dict[str, str]
 Ask = Callable[[Sections, str], Awaitable[list[Verdict]]]
@@ -15,9 +16,11 @@ Ask = Callable[[Sections, str], Awaitable[list[Verdict]]]
 MOST_PARTS = 1000
 _SMALLEST, _LARGEST = 2_000, 512_000
 _OVERLAP = 400
+_GIVEN = ("trace", "response")
 
 _ONE_PART = (
-    "The case is too long to show at once, so its longest sections hold only one part. Lower a score only for a "
+    "The case is too long to show at once, so its longest sections hold only one part, or the lines that bear on it. "
+    "Lower a score only for a "
     "fault that you can see in this part, never for what may be in another. In each explanation, say what this "
     "part does that bears on the dimension."
 )
@@ -88,18 +91,40 @@ def _divided(sections: Sections, size: int) -> tuple[Sections, Sections]:
 
 
 def _parts(long: Sections, room: int) -> Iterator[Sections]:
+    """Each piece of what the agent gave, with the lines of the other long sections that bear on it."""
+    lines = {name: page_lines(text) for name, text in long.items()} if len(long) > 1 else {}
+    indexes = {name: Index(each) for name, each in lines.items()}
+    for name in [name for name in long if name in _GIVEN] or long:
+        others = [other for other in long if other != name]
+        share = room * 2 // 5 // max(len(others), 1)
+        for piece in _pieces(long[name], room - share * len(others)):
+            wanted = terms(piece) if others else []
+            yield {name: piece} | {
+                other: _excerpt(lines[other], indexes[other].best(wanted, 200), share) for other in others
+            }
+
+
+def _excerpt(lines: list[str], best: list[int], room: int) -> str:
+    chosen = []
+    for at in best:
+        if (size := len(lines[at].encode()) + 1) <= room:
+            chosen.append(at)
+            room -= size
+    return "\n".join(lines[at] for at in sorted(chosen)) or "(Nothing in it shares a word with this part.)"
+
+
+def _pieces(text: str, room: int) -> Iterator[str]:
     """They overlap, so that a sentence at a seam is whole in one of them."""
-    for name, text in long.items():
-        start = 0
-        while True:
-            piece = text[start : start + room].encode()[:room].decode(errors="ignore")
-            if start + len(piece) == len(text):
-                yield {name: piece}
-                break
-            cut = piece.rfind("\n", len(piece) * 3 // 4)
-            piece = piece[:cut] if cut > 0 else piece
-            yield {name: piece}
-            start += len(piece) - min(_OVERLAP, len(piece) // 4)
+    start = 0
+    while True:
+        piece = text[start : start + room].encode()[:room].decode(errors="ignore")
+        if start + len(piece) == len(text):
+            yield piece
+            return
+        cut = piece.rfind("\n", len(piece) * 3 // 4)
+        piece = piece[:cut] if cut > 0 else piece
+        yield piece
+        start += len(piece) - min(_OVERLAP, len(piece) // 4)
 
 
 def _notes(long: Sections, judged: list[list[Verdict]], size: int) -> str:

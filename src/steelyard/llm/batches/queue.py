@@ -7,6 +7,7 @@ arrived, so no crash can lead to a second submission.
 import asyncio
 import uuid
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import cached_property
 from time import monotonic
 from typing import TypeVar
@@ -113,10 +114,12 @@ class BatchQueue:
         async def submit() -> list[str]:
             nonlocal unsure
             # Any try after the first may follow one that arrived, though its answer did not.
-            if unsure and (
-                found := await self._service.find(mark, batch.size, batch.begun_at, batches.provider_ids(self._store))
-            ):
-                return found
+            if unsure:
+                # Where there is no batch service, nothing can have arrived.
+                with suppress(Gone):
+                    known = batches.provider_ids(self._store)
+                    if found := await self._service.find(mark, batch.size, batch.begun_at, known):
+                        return found
             if requests is None:
                 return []
             unsure = True

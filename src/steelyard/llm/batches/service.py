@@ -80,7 +80,7 @@ class Service(ABC):
         except (Unreachable, Dropped) as error:
             raise Glitch(str(error)) from None
         if response.status == 404:
-            raise Gone(f"{self._endpoint.label} has no batch service, or no such batch (HTTP 404)", halt=True)
+            raise Gone(f"{self._endpoint.label} has no batch service (HTTP 404). Leave out --batch", halt=True)
         if response.status >= 300:
             fault = faults.classify(self._endpoint, response, loads_or_none(response.text))
             raise Pending(str(fault), halt=True) if isinstance(fault, faults.Fault) else fault
