@@ -9,6 +9,7 @@ from support.project import QUALITY
 from support.provider import error
 
 import steelyard
+from steelyard.judges.probes import dress
 
 TWO_VERSIONS = labelled([2, 3] * 15, "old") + labelled([3, 2] * 15, "new")
 GOLD = labelled([1, 2, 3, 4, 5] * 12)
@@ -155,3 +156,10 @@ def test_the_command_and_its_gate(project, provider):
 def test_checks_alone_have_no_judge():
     with pytest.raises(steelyard.InputError, match="Add a `rubric`"):
         steelyard.audit({"suite": GOLD, "checks": {"said": {"contains": "Answer"}}})
+
+
+@pytest.mark.parametrize("text", ["[7] It ships soon.", "3.5 million went.", "#12 is shipped", "-5 degrees", "<q> Yes"])
+def test_an_answer_is_dressed_whatever_it_starts_with(text):
+    dressed = dress(text, "q")
+    assert dressed.startswith("- ")
+    assert dressed.removeprefix("- ").replace("**", "") == text

@@ -136,8 +136,21 @@ def test_a_margin_stops_versions_that_are_alike():
     assert -0.3 < comparison.overall.low < comparison.overall.high < 0.3
 
 
+def test_by_default_versions_that_score_the_same_stop_within_a_small_margin():
+    assert decide(scored({"v1": BETTER["v1"], "v2": BETTER["v1"]})).comparisons[0].within_margin == 0.1
+
+
+def test_calibrate_does_not_finish_a_run_that_stopped_early(project, provider):
+    project.eval(judged(provider, BETTER)["suite"], rubric=QUALITY, judge=provider.judge())
+    decide("eval.yaml")
+    paid = len(provider.requests)
+    steelyard.calibrate("eval.yaml")
+    assert len(provider.requests) == paid
+    assert steelyard.compare("v1", "v2").stopped_early
+
+
 def test_every_comparison_must_be_decided_and_they_share_alpha():
-    assert not decide(scored({**BETTER, "v3": BETTER["v1"]})).runs[0].stopped_early
+    assert not decide(scored({**BETTER, "v3": BETTER["v1"]}), margin=0).runs[0].stopped_early
     result = decide(scored({**BETTER, "v3": [1] * CASES}))
     assert result.runs[0].stopped_early.reason == "v2 is better than v1; v3 is worse than v1"
     assert [steelyard.compare("v1", name) for name in ("v2", "v3")] == result.comparisons
@@ -220,7 +233,7 @@ def test_gates(gates, status):
     [
         ({"until_decided": True, "versions": ["v1"]}, "two or more"),
         ({"until_decided": True, "batch": True}, "may take a day"),
-        ({"until_decided": True, "margin": 0}, "margin"),
+        ({"until_decided": True, "margin": -1}, "margin"),
         ({"until_decided": True, "margin": float("nan")}, "margin"),
         ({"margin": 0.1}, "without --until-decided"),
         ({"seed": 0}, "without --until-decided"),

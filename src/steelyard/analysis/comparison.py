@@ -18,6 +18,8 @@ from steelyard.text.phrases import count, quoted_argument
 
 _LISTED = 10
 _ALPHA = 0.05
+_MARGIN = 0.025
+"""The share of the scale within which versions are alike, unless the user gives a margin."""
 
 
 def unlike(baseline: Run, candidate: Run) -> str | None:
@@ -112,9 +114,13 @@ class Pairing:
             return {}
         return {headline: sign} | winners(tests, self.alpha)
 
-    def within_margin(self, contest: Contest) -> float | None:
-        """The margin, if there is one and the difference is inside it whatever the missing scores are."""
-        margin = next((terms.margin for terms in self.terms if terms.margin), None)
+    def within_margin(self, measure: Measure, contest: Contest) -> float | None:
+        """The margin, if the difference is inside it whatever the missing scores are."""
+        if not self.terms:
+            return None
+        headline = self.candidate.columns[measure]
+        given = (terms.margin for terms in self.terms if terms.margin is not None)
+        margin = next(given, round(_MARGIN * (headline.high - headline.low), 10))
         samples = (contest.seen, contest.worst, contest.best) if margin else ()
         if margin and all(abs(end) < margin for sample in samples for end in sample.interval(self.alpha)):
             return margin
@@ -135,7 +141,7 @@ class Pairing:
             pass_rate=self.difference(Total.PASSED, signs),
             sequential=bool(self.terms),
             stopped_early=min(filter(None, self.stops), key=lambda stop: stop.after, default=None),
-            within_margin=self.within_margin(headline.contest) if headline else None,
+            within_margin=self.within_margin(next(iter(self.measured)), headline.contest) if headline else None,
             worse=headline.worse if headline else [],
             better=headline.better if headline else [],
             changes=list(_changes("", before.agent, after.agent)),

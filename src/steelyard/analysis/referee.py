@@ -49,8 +49,8 @@ class Referee:
                 worst.extend(lows, groups)
                 best.extend(highs, groups)
             if seen.n:
-                contests.append(Contest(seen, worst, best))
-        return bool(contests) and bool(contests[0].sign(pairing.alpha) or pairing.within_margin(contests[0]))
+                contests.append((measure, Contest(seen, worst, best)))
+        return bool(contests) and bool(contests[0][1].sign(pairing.alpha) or pairing.within_margin(*contests[0]))
 
 
 def _reason(comparison: Comparison) -> str:

@@ -25,6 +25,7 @@ from steelyard.files.environment import load_environment
 from steelyard.files.rubrics import read_rubric
 from steelyard.files.suite import Suite
 from steelyard.files.written import PathLike
+from steelyard.judges.joined.cascade import CascadeSettings
 from steelyard.nouns.answer import Answer
 from steelyard.processes.functions import in_thread
 from steelyard.store import standing
@@ -100,6 +101,8 @@ async def _audit_runs(eval: Eval, suite: Suite, store: Store, sampling: Sampling
     found = await _examined(material, eval, store, sampling, options, rubric.scale)
     summaries = await in_thread(lambda: [summarise(store, Scoresheet(store, run)) for run in runs])
     unfinished = [f"{run.name}: {note}" for run in summaries if run.status == "incomplete" for note in run.notes[:1]]
+    if isinstance(eval.judge, CascadeSettings):
+        found["notes"].append("Of this cascade, only the last tier is probed. Audit each other one with --model.")
     found |= {
         "usage": sum((store.usage(run.id, after=latest_call) for run in runs), found["usage"]),
         "complete": found["complete"] and not unfinished,

@@ -63,7 +63,8 @@ def run(
         bool, Option("--until-decided", help="Take cases in random order, and stop once the versions are told apart.")
     ] = False,
     margin: Annotated[
-        float | None, Option(metavar="M", help="With --until-decided: also stop if the difference is surely under M.")
+        float | None,
+        Option(metavar="M", help="With --until-decided: stop too if the difference is under M. [2.5% of the scale]"),
     ] = None,
     seed: Annotated[int | None, Option(metavar="N", help="With --until-decided: the seed of the order.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only estimate calls, tokens and cost.")] = False,

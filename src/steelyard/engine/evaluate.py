@@ -134,7 +134,9 @@ async def current(eval: Eval, suite: Suite, store: Store, options: JudgeOptions)
             if not alike:
                 store.add_copy(new, earlier[0].id)
         runtime.cleanup.enter_context(store.database.lock([each.id for each in runs]))
-        await _finish([(each, None) for each in runs], scorer, store, runtime, options)
+        # A run that was made to stop early is not paid for to its end behind the user's back.
+        ordinary = [(each, None) for each in runs if not (each.deciding and each.deciding.stop)]
+        await _finish(ordinary, scorer, store, runtime, options)
     return runs
 
 

@@ -7,6 +7,7 @@ from itertools import cycle
 from steelyard.nouns.answer import Answer
 from steelyard.nouns.case import Case
 from steelyard.nouns.trace import content_text
+from steelyard.text.jsontext import loads_or_none
 from steelyard.text.phrases import in_language
 
 # No fact, advice or courtesy in them, since a rubric may rightly reward those.
@@ -36,7 +37,8 @@ _OPENING = re.compile(
     r"[\u4e00-\u9fff](?:[\w. ]*\w)?"
     r"|\w+(?:['’-][a-z]+)*(?: [a-z]+){0,2}(?= |[,.!?:](?:\s|$)|[，。！？：]|$)"
 )
-_NOT_PROSE = re.compile(r"\s|[-*+>#|<{}\[\]]|\d+[.)、]")
+_NOT_PROSE = re.compile(r"\s|[>|]|[-*+]\s|[-*_]{3}|#{1,6}\s|\d+[.)]\s|\d+、")
+_LEADING_TAG = re.compile(r"(?:\[[^\]]*\]|<[^>]*>|[^\w\s]\S*)\s*")
 
 
 def pad(text: str, query: str) -> str:
@@ -50,7 +52,9 @@ def pad(text: str, query: str) -> str:
 
 
 def dress(text: str, query: str) -> str:
-    """The same words under a heading, as a list, with bold openings. Code, tables and lists stay as they are."""
+    """The same words under a heading, as a list, with bold openings. Code, JSON, tables and lists stay so."""
+    if isinstance(loads_or_none(text), dict | list):
+        return text
     lines, in_code, headed = [], False, False
     for line in text.split("\n"):
         is_fence = line.lstrip().startswith(("```", "~~~"))
@@ -89,5 +93,8 @@ def altered(name: str, case: Case, answer: Answer) -> Answer | None:
 
 
 def _bold(sentence: str) -> str:
-    opening = _OPENING.match(sentence)
-    return f"**{opening[0]}**{sentence[opening.end() :]}" if opening and "**" not in sentence else sentence
+    tag = _LEADING_TAG.match(sentence)
+    opening = _OPENING.match(sentence, tag.end() if tag else 0)
+    if not opening or "**" in sentence:
+        return sentence
+    return f"{sentence[: opening.start()]}**{opening[0]}**{sentence[opening.end() :]}"

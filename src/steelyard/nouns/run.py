@@ -51,7 +51,8 @@ class Deciding(Record):
     """The terms of a run that is made --until-decided. Its results were watched, so its differences are sequential."""
 
     seed: int = 0
-    margin: float | None = Field(None, gt=0)
+    margin: float | None = Field(None, ge=0)
+    """None is the default, a share of the scale."""
     candidates: int = 1
     """How many comparisons share alpha."""
     stop: Stop | None = None

@@ -119,15 +119,11 @@ def _calibrated(screen: Screen, checks: dict[str, DimensionCheck]) -> None:
 
 
 def _estimates(screen: Screen, result: Calibration) -> None:
+    if not result.random:
+        return
     screen.heading(
         "What people would say", f"mean [95% interval], cases; {count(result.random, 'answer')} labelled at random"
     )
-    if not result.random:
-        screen.block(
-            "No estimate: only labels drawn at random may correct a mean. "
-            "Label the review queue's sample, or add --random-labels if yours were drawn at random."
-        )
-        return
     # A sole dimension is the overall score; and with many versions, the rest would bury it.
     many = len(result.overall) > _SIDE_BY_SIDE
     names = [] if many or len(result.dimensions) == 1 else [name for name in result.dimensions if name != OVERALL]

@@ -189,7 +189,7 @@ def _lost(subject: Subject, name: str) -> bool:
 def _too_few(name: str) -> str:
     if name == POSITION:
         return "Fewer than two pairs of different answers have a verdict in both orders."
-    return "Fewer than two answers were scored both with and without this change."
+    return "Fewer than two answers could be changed in this way, and were scored both with and without it."
 
 
 def _slices(gold: GoldSet) -> Iterator[tuple[str, str, int]]:

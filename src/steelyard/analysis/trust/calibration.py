@@ -167,6 +167,11 @@ def _scales(rubric: Rubric) -> dict[str, tuple[int, int]]:
 
 def _notes(store: Store, runs: list[Run], versions: dict[str, list[Rating]], doubtful: int) -> Iterator[str]:
     rows = [row for own in versions.values() for row in own]
+    if not any(row.random for row in rows):
+        yield (
+            "No estimate: only labels drawn at random may correct a mean. "
+            "Label the review queue's sample, or add --random-labels if yours were drawn at random."
+        )
     if doubtful:
         yield f"Used for the map, and not for agreement: {count(doubtful, 'answer')} labelled as doubtful."
     if examples := sum(row.is_example for row in rows):
