@@ -45,7 +45,10 @@ def available() -> bool:
 
 def require_extra() -> None:
     if not available():
-        raise InputError('The embedded judge needs the `local` extra. In a clone, run: pip install ".[local]"')
+        raise InputError(
+            'The embedded judge needs the `local` extra. In a clone, run: pip install ".[local]". '
+            "Or name an LLM judge with --model."
+        )
 
 
 class Entailment:
