@@ -86,6 +86,6 @@ def test_until_decided_asks_the_strong_judge_alone():
     rows = favoured("old", [4] * 300, 0) + favoured("new", [4] * 300, 0.15)
     judge = {"cascade": [{"recorded": "cheap"}, {"recorded": "strong"}], "agreement": 0.7}
 
-    result = steelyard.run({"suite": rows, "rubric": QUALITY, "judge": judge}, until_decided=True)
+    result = steelyard.run({"suite": rows, "rubric": QUALITY, "judge": judge}, until_decided=True, margin=0)
 
     assert [given_mean(run) for run in result.runs] == [4, 4]
