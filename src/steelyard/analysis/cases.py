@@ -22,7 +22,7 @@ def case_detail(store: Store, run: Run, case_id: str) -> CaseDetail:
     if judged is None:
         first = ", ".join(each.item.case.id for each in store.judged(run.id, positions=range(3)))
         raise InputError(f"Run {run.id} of '{run.name}' has no case '{case_id}'. Its ids begin: {first}.")
-    calls = [call for call in store.calls(judged) if call.key]
+    calls = [call for call in store.calls.behind(judged.item, judged.verdicts) if call.key]
     _, score_map = judge_record(store, run)
     return CaseDetail(**_fields(judged, _order(run), score_map), run=run.name, run_id=run.id, calls=calls)
 

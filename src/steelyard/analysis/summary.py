@@ -47,7 +47,7 @@ def summarise(store: Store, sheet: Scoresheet) -> RunSummary:
         repeats=repeats(sheet),
         tiers=tiers(store, run),
         worst=[_weak(judged, run) for judged in worst],
-        usage=store.usage(run.id),
+        usage=store.calls.usage(run.id),
         notes=[*missing, *([stopping.note(stop)] if stop else []), *_cautions(run)],
         created_at=run.created_at,
         judge=run.judge_label,

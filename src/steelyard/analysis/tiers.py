@@ -14,7 +14,8 @@ from steelyard.nouns.rubric import Rubric
 from steelyard.nouns.run import Run
 from steelyard.nouns.verdict import Verdict
 from steelyard.store import proofs
-from steelyard.store.store import Store, call_keys
+from steelyard.store.calls import call_keys
+from steelyard.store.store import Store
 
 
 class Way(NamedTuple):
@@ -43,7 +44,7 @@ def tiers(store: Store, run: Run) -> Tiers | None:
             for vote in way["others"]:
                 keys[vote["judge"]].update(call_keys(vote.get("call"), vote.get("evidence")))
     usages = [
-        Usage(cost_usd=None) if is_recorded(identity) else store.worth(keys[name])
+        Usage(cost_usd=None) if is_recorded(identity) else store.calls.worth(keys[name])
         for name, identity in zip(names, run.judge[CASCADE], strict=True)
     ]
     return tiers_of(names, terms, proofs.found(store, run), ways, usages)

@@ -93,7 +93,7 @@ async def choose_judge(
 async def _audit_runs(eval: Eval, suite: Suite, store: Store, sampling: Sampling, options: JudgeOptions) -> Audit:
     if (rubric := eval.rubric) is None:
         raise InputError(f"{eval.place}: rule checks alone have no judge to audit. Add a `rubric`.")
-    latest_call = store.latest_call()
+    latest_call = store.calls.latest()
     runs = await evaluate.current(eval, suite, store, options)
     gold = await in_thread(lambda: GoldSet(store, runs, rubric))
     subjects = [Subject(row.item.case, row.item.answer or Answer()) for row in gold.rows]
@@ -104,7 +104,7 @@ async def _audit_runs(eval: Eval, suite: Suite, store: Store, sampling: Sampling
     if isinstance(eval.judge, CascadeSettings):
         found["notes"].append("Of this cascade, only the last tier is probed. Audit each other one with --model.")
     found |= {
-        "usage": sum((store.usage(run.id, after=latest_call) for run in runs), found["usage"]),
+        "usage": sum((store.calls.usage(run.id, after=latest_call) for run in runs), found["usage"]),
         "complete": found["complete"] and not unfinished,
         "notes": [*unfinished, *found["notes"]],
     }

@@ -161,7 +161,7 @@ def _with_outcomes(result: Rerun, store: Store, run: Run, picked: dict[str, Pick
         "status": analysis.status(cases),
         "counts": result.counts | Counter(case.outcome for case in cases),
         "cases": cases,
-        "usage": store.usage(run.id),
+        "usage": store.calls.usage(run.id),
         "notes": [*result.notes, *([f"Some tries have no score: {why}"] if why else [])],
     }
     return result.model_copy(update=found)

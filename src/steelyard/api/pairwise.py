@@ -74,7 +74,7 @@ async def _by_cascade(rows: Sequence[tuple[Bout, Pair]], cascade: Cascade, jobs:
     bill = jobs.place.run_id
     ladder = CascadeComparer(cascade, (pair for _, pair in rows), bill)
     await pairwise.decide(rows, ladder, jobs)
-    paid = [store.usage_at(Place(bill, tier)) for tier in range(len(cascade.tiers))]
+    paid = [store.calls.usage_at(Place(bill, tier)) for tier in range(len(cascade.tiers))]
     return analysis.pairwise_tiers(cascade, ladder, paid)
 
 

@@ -142,7 +142,7 @@ async def attempt(
             runs.append(await evaluate.rejudge(source, candidate.eval, store, options, positions))
     seconds = monotonic() - began
     judged = [row for run in runs for row in store.judged(run.id)]
-    calls = [call for row in judged for call in store.calls(row, all_tries=True)]
+    calls = [call for row in judged for call in store.calls.behind(row.item, row.verdicts, all_tries=True)]
     if calls and {call.run_id for call in calls} <= {run.id for run in runs} and not _pending(judged):
         standing.keep(store, runs[0], "pace", {"seconds": seconds / len(judged)})
     # The cache answers at once, so the time is that of the last try in which it had no part.

@@ -204,7 +204,7 @@ async def _finish(
             on_progress(Progress(run_ids, done, total, runtime.journal.cost_usd))
 
     if runtime.budget:
-        runtime.budget.spent += sum(store.usage(run_id).cost_usd or 0 for run_id in run_ids)
+        runtime.budget.spent += sum(store.calls.usage(run_id).cost_usd or 0 for run_id in run_ids)
 
     reasons: dict[str, str] = {}
 

@@ -52,4 +52,4 @@ class Jobs:
         await together(take_jobs() for _ in range(self._in_hand))
 
     def usage(self) -> Usage:
-        return self._runtime.store.usage(self.place.run_id)
+        return self._runtime.store.calls.usage(self.place.run_id)

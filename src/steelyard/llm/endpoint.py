@@ -7,33 +7,26 @@ from fnmatch import fnmatch
 from typing import Any
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from steelyard.errors import InputError
 from steelyard.llm.prices import Price
 from steelyard.llm.providers import PROVIDERS, Provider
 from steelyard.net.http import Url, checked_url, host_of
-from steelyard.nouns.record import Record
+from steelyard.nouns.record import KeyVariable, Record
 from steelyard.text.secrets import public_url
 
 
 class ModelSettings(Record):
     model: str = Field(min_length=1)
     base_url: Url | None = None
-    api_key_env: str | None = None
+    api_key_env: KeyVariable | None = None
     max_tokens: int | None = Field(None, ge=1)
     parameters: dict[str, Any] = Field(default_factory=dict)
     price: Price | None = None
     requests_per_minute: float | None = Field(None, gt=0)
     tokens_per_minute: float | None = Field(None, gt=0)
     patience: float = Field(90, gt=0)
-
-    @field_validator("api_key_env")
-    @classmethod
-    def _is_a_name(cls, name: str | None) -> str | None:
-        if name is not None and (not re.fullmatch(r"[A-Za-z_]\w*", name) or re.search(r"[^\W_]{24}", name)):
-            raise ValueError("give the name of an environment variable, not the key itself")
-        return name
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """What all records share: unknown keys are errors, and values may be written as people type them."""
 
+import re
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, PlainValidator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainSerializer, PlainValidator
 
 from steelyard.text.jsontext import as_text
 
@@ -52,6 +53,13 @@ def function_name(function: str | Callable[..., Any]) -> str:
     return f"{getattr(function, '__module__', '')}:{getattr(function, '__qualname__', type(function).__name__)}"
 
 
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", name) or re.search(r"[^\W_]{24}", name):
+        raise ValueError("give the name of an environment variable, not the key itself")
+    return name
+
+
+KeyVariable = Annotated[str, AfterValidator(_variable)]
 Text = Annotated[str, BeforeValidator(to_text)]
 Texts = Annotated[list[Text], BeforeValidator(to_list)]
 FunctionRef = Annotated[str | Callable[..., Any], PlainValidator(_function), PlainSerializer(function_name)]

@@ -1,12 +1,11 @@
 """How cited pages are to be read."""
 
-import re
 from typing import Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from steelyard.net.http import Url
-from steelyard.nouns.record import Record
+from steelyard.nouns.record import KeyVariable, Record
 from steelyard.pages.page import Reader
 from steelyard.runtime import Runtime
 
@@ -24,14 +23,7 @@ class PageSettings(Record):
     per_minute: float | None = Field(None, gt=0)
     """Requests to each host, or to the reading service."""
     base_url: Url | None = None
-    api_key_env: str | None = None
-
-    @field_validator("api_key_env")
-    @classmethod
-    def _is_a_name(cls, name: str | None) -> str | None:
-        if name is not None and not re.fullmatch(r"[A-Za-z_]\w*", name):
-            raise ValueError("give the name of an environment variable, not the key itself")
-        return name
+    api_key_env: KeyVariable | None = None
 
     @model_validator(mode="after")
     def _names_its_service(self) -> Self:

@@ -7,18 +7,19 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from sqlalchemy import ColumnElement, Row, Table, and_, case, func, literal, or_, select
+from sqlalchemy import ColumnElement, Row, Table, and_, func, literal, select
 
 from steelyard.errors import InputError
-from steelyard.nouns.answer import Answer, Usage
+from steelyard.nouns.answer import Answer
 from steelyard.nouns.cascade import CASCADE, Terms
 from steelyard.nouns.case import Case
 from steelyard.nouns.check import ENDED_BY
 from steelyard.nouns.outcome import Outcome
-from steelyard.nouns.run import Call, Item, Place, Run
+from steelyard.nouns.run import Item, Run
 from steelyard.nouns.verdict import Verdict
+from steelyard.store.calls import Calls
 from steelyard.store.database import Database
-from steelyard.store.schema import answers, calls, items, runs, texts, verdicts
+from steelyard.store.schema import answers, items, runs, texts, verdicts
 from steelyard.text.jsontext import digest, dumps, loads
 from steelyard.text.phrases import choices
 from steelyard.text.secrets import Secrets
@@ -59,6 +60,7 @@ class Judged:
 class Store:
     def __init__(self, *, create: bool = True, at: Path | None = None) -> None:
         self.database = Database(create=create, at=at)
+        self.calls = Calls(self.database)
         self.secrets = Secrets()
 
     def __enter__(self) -> Self:
@@ -282,60 +284,6 @@ class Store:
             for position, name, status, score, explanation, evidence, key in connection.execute(query).all():
                 found[position].append(Verdict(name, status, score, explanation, evidence and loads(evidence), key))
         return found
-
-    # Calls
-
-    def calls(self, judged: Judged, *, all_tries: bool = False) -> list[Call]:
-        """The calls made for an item, and those made earlier whose replies it reused, or `all_tries` at those."""
-        own = and_(calls.c.run_id == judged.item.run_id, calls.c.position == judged.item.position)
-        keys = {key for verdict in judged.verdicts for key in call_keys(verdict.call, verdict.evidence)}
-        reused = and_(calls.c.key.in_(keys), literal(True) if all_tries else calls.c.problem.is_(None))
-        wanted = [column for column in calls.c if column.name not in ("number", "system_digest")]
-        query = select(*wanted, texts.c.body.label("system")).join(texts, texts.c.digest == calls.c.system_digest)
-        with self.database.read() as connection:
-            rows = connection.execute(query.where(or_(own, reused)).order_by(calls.c.number))
-            return [Call(**row._asdict()) for row in rows]
-
-    def latest_call(self) -> int:
-        with self.database.read() as connection:
-            return connection.scalar(select(func.max(calls.c.number))) or 0
-
-    def usage(self, run_id: str, after: int = 0) -> Usage:
-        """What this run paid for, `after` a call. A reply from the cache is paid for by the run that asked first."""
-        return self._usage(calls.c.run_id == run_id, calls.c.number > after)
-
-    def usage_at(self, place: Place) -> Usage:
-        return self._usage(calls.c.run_id == place.run_id, calls.c.position == place.position)
-
-    def worth(self, keys: Iterable[str]) -> Usage:
-        """What these requests cost, with every try at them, whichever run paid."""
-        rest, total = iter(keys), Usage()
-        while page := list(islice(rest, _PAGE * 4)):
-            total += self._usage(calls.c.key.in_(page))
-        return total
-
-    def _usage(self, *conditions: ColumnElement[bool]) -> Usage:
-        query = select(
-            func.count(),
-            func.sum(calls.c.input_tokens),
-            func.sum(calls.c.output_tokens),
-            func.sum(calls.c.cost_usd),
-            func.sum(case((calls.c.cost_usd.is_(None), 1), else_=0)),
-        ).where(calls.c.role != "local", *conditions)
-        with self.database.read() as connection:
-            count, read, written, cost, unpriced = connection.execute(query).one()
-        return Usage(
-            calls=count, input_tokens=read or 0, output_tokens=written or 0, cost_usd=None if unpriced else cost or 0.0
-        )
-
-
-def call_keys(call: str | None, evidence: Any) -> Iterator[str]:
-    """The requests behind a verdict, and behind each vote and each tier that went into it."""
-    if call:
-        yield call
-    if isinstance(evidence, dict):
-        for vote in (*evidence.get("votes", ()), *evidence.get(CASCADE, {}).get("others", ())):
-            yield from call_keys(vote.get("call"), vote.get("evidence"))
 
 
 def _item_row(row: Planned, case_digest: str) -> dict[str, Any]:

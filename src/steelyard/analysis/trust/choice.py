@@ -93,7 +93,7 @@ def choose(store: Store, gold: GoldSet, tries: Sequence[Tried]) -> JudgeChoice:
         best=rivals[0] if rivals else None,
         answers=len(gold.rows),
         judges=ranked,
-        usage=sum((store.usage(run.id) for tried in tries for run in tried.runs), Usage()),
+        usage=sum((store.calls.usage(run.id) for tried in tries for run in tried.runs), Usage()),
         complete=bool(rivals) and all(each.standing != "incomplete" for each in ranked),
         notes=[*notes, *_cautions(good, chosen)],
     )

@@ -37,15 +37,6 @@ class Labelled:
         return found
 
 
-def human_scores(store: Store, run: Run) -> dict[int, dict[str, list[float]]]:
-    """By position, each dimension's scores, one a rater. Cases that the judge was shown as examples are left out."""
-    return {
-        each.judged.item.position: scores
-        for each in labelled(store, run)
-        if not each.is_example and (scores := each.scores())
-    }
-
-
 def labelled(store: Store, run: Run, positions: list[int] | None = None) -> Iterator[Labelled]:
     """Each answer of a run, or those at these positions, with its labels if it has any."""
     rubric = rubric_of(run)
