@@ -112,7 +112,7 @@ def _calibrated(screen: Screen, checks: dict[str, DimensionCheck]) -> None:
     ]
     if rows:
         screen.table(("", "raw kappa", "calibrated kappa", "mean absolute error"), rows)
-        screen.block("Runs with this judge and rubric now show these beside the raw scores.", "dim")
+        screen.block("With this judge and rubric, exports now have these beside the raw scores.", "dim")
     for reason in dict.fromkeys(each.why_not_mapped for each in checks.values() if not each.mapped):
         names = ", ".join(name for name, each in checks.items() if each.why_not_mapped == reason)
         screen.block(f"Left raw, as {reason}: {names}.")
