@@ -14,6 +14,7 @@ from steelyard.analysis.trust.audit import Audit, Drift
 from steelyard.analysis.trust.choice import JudgeChoice, choose
 from steelyard.analysis.trust.goldset import GoldSet
 from steelyard.api.bridges import blocking
+from steelyard.api.labels import whole_suite
 from steelyard.api.running import refuse_unknown
 from steelyard.engine import auditing, choosing, evaluate, pairwise, plan
 from steelyard.engine.auditing import Material, Sampling, Subject
@@ -40,7 +41,7 @@ async def audit(eval: Source, *, sample: int = 100, seed: int = 0, **options: Un
         raise InputError(f"The sample is {sample!r}. Give a number of answers, or 0 to check for drift alone.")
     load_environment()
     settings, options = read_eval(eval, options), _noting_once(options)
-    with closing(await _read_suite(settings, options)) as suite, Store() as store:
+    with closing(await whole_suite(settings, options)) as suite, Store() as store:
         job = _audit_pairs if suite.holds_pairs() else _audit_runs
         return await job(settings, suite, store, Sampling(sample, seed), options)
 
@@ -71,7 +72,7 @@ async def choose_judge(
     entrants = [Entrant(read_eval({}, {**address, "model": model}).judge) for model in _listed(models)]
     entrants += choosing.read_entrants(judges or (), settings.folder)
     tried_rubrics = [read_rubric(rubric, Path(), "--rubric") for rubric in _listed(rubrics)]
-    with closing(await _read_suite(settings, options)) as suite, Store() as store:
+    with closing(await whole_suite(settings, options)) as suite, Store() as store:
         if suite.holds_pairs():
             raise InputError(f"{suite.name}: its rows are pairwise. Measure each judge with `steelyard calibrate`.")
         candidates = await choosing.start(
@@ -143,10 +144,6 @@ async def _examined(
         "probes": analysis.probes(material, span),
         "stability": analysis.stability(material, span),
     }
-
-
-async def _read_suite(eval: Eval, options: JudgeOptions) -> Suite:
-    return await in_thread(lambda: evaluate.read_suite(eval, {"on_note": evaluate.notifier(options)}))
 
 
 def _noting_once(options: JudgeOptions) -> JudgeOptions:

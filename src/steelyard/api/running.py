@@ -84,8 +84,7 @@ async def gates_of(eval: Eval, suite: Suite, store: Store, options: RunOptions) 
         return None
     from steelyard.api.gating import Gating
 
-    wanted = options.get("versions") or []
-    names = plan.versions(eval, suite, [wanted] if isinstance(wanted, str) else list(wanted))
+    names = plan.versions(eval, suite, options.get("versions"))
     return await Gating.of_suite(eval, suite, store, list(names))
 
 

@@ -43,8 +43,7 @@ async def run(
     eval: Eval, suite: Suite, store: Store, options: RunOptions, referee: NewReferee | None = None
 ) -> list[Run]:
     """`until_decided` needs a `referee`, since comparing runs is not the engine's job."""
-    wanted = options.get("versions") or []
-    sources = plan.versions(eval, suite, [wanted] if isinstance(wanted, str) else list(wanted))
+    sources = plan.versions(eval, suite, options.get("versions"))
     plan.deciding(options, len(sources))  # to refuse bad terms before any agent starts
     asked = options.get("repeats")
     repeats = eval.file.repeats if asked is None else validate(EvalFile, {"repeats": asked}, "--repeats").repeats

@@ -31,7 +31,7 @@ class Estimate(Record):
 
 
 async def estimate(eval: Eval, suite: Suite, store: Store, options: RunOptions) -> Estimate:
-    sources = plan.versions(eval, suite, list(options.get("versions") or ()))
+    sources = plan.versions(eval, suite, options.get("versions"))
     repeats = options.get("repeats") or eval.file.repeats
     forecast, cases = Forecast(), 0
     notes = ["Tokens are counted at four bytes each. Hidden reasoning, retries and further votes come on top."]

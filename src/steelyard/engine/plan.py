@@ -18,12 +18,13 @@ from steelyard.text.jsontext import digest
 from steelyard.text.phrases import choices
 
 
-def versions(eval: Eval, suite: Suite, wanted: list[str]) -> dict[str, str | None]:
+def versions(eval: Eval, suite: Suite, wanted: Sequence[str] | None) -> dict[str, str | None]:
     """Each run's name, with the version of the suite's rows that it takes its answers from, if no agent gives them."""
     found: dict[str, str | None] = {
         name: settings.recorded if isinstance(settings, RecordedSettings) else None
         for name, settings in eval.agents.items()
     } or {name: name for name in suite.selected}
+    wanted = [wanted] if wanted and isinstance(wanted, str) else wanted or []
     for name in wanted:
         if name not in found:
             raise InputError(f"There is no version '{name}' to run. {choices(name, found)}")
@@ -112,31 +113,22 @@ def suite_snapshot(suite: Suite, version: str | None, repeats: int) -> SuiteSnap
 
 
 def planned(suite: Suite, runs: Mapping[str, Run], sources: Mapping[str, str | None]) -> Iterator[Planned]:
-    """The items of these new runs, from one pass over the suite."""
+    """The items of these new runs: recorded answers, then the cases for agents."""
     positions = dict.fromkeys(runs, 0)
     takers: dict[str | None, list[Run]] = {}
     for name, run in runs.items():
         takers.setdefault(sources[name], []).append(run)
-    first_version: dict[str, str] = {}
-    ids: set[str] = set()
-    repeated = any(run.suite.repeats > 1 for run in runs.values())
-    like_repeats = {entry.id for entry in suite.entries() if "#" in entry.id} if repeated else set()
-    for entry in suite.entries():
+    live = takers.pop(None, [])
+    for entry in suite.entries() if takers else ():
         for run in takers.get(entry.version, ()):
             yield Planned(run.id, positions[run.name], entry.id, *entry[2:])
             positions[run.name] += 1
-        if None not in takers:
-            continue
-        case_id = entry.id
-        if len(suite.sizes) > 1:
-            # Several versions' rows hold the same cases, and an agent is asked each once.
-            if first_version.setdefault(entry.key, entry.version) != entry.version:
-                continue
-            case_id = f"{entry.id}@{entry.version}" if entry.id in ids else entry.id
-            ids.add(case_id)
-        for run in takers[None]:
+    repeated = any(run.suite.repeats > 1 for run in live)
+    like_repeats = {entry.id for entry in suite.entries() if "#" in entry.id} if repeated else set()
+    for entry in suite.distinct_entries() if live else ():
+        for run in live:
             for repeat in range(1, run.suite.repeats + 1):
-                repeat_id = case_id if repeat == 1 else f"{case_id}#{repeat}"
+                repeat_id = entry.id if repeat == 1 else f"{entry.id}#{repeat}"
                 while repeat > 1 and repeat_id in like_repeats:
                     repeat_id += "+"
                 yield Planned(
@@ -147,7 +139,7 @@ def planned(suite: Suite, runs: Mapping[str, Run], sources: Mapping[str, str | N
 
 def to_resume(store: Store, wanted: Run) -> Run | None:
     """The latest run of this version from this eval file, with this selection of cases."""
-    wanted = Run.model_validate_json(store.secrets.hide(wanted.compact()))
+    wanted = store.as_stored(wanted)
     for earlier in store.runs(wanted.name):
         changed = _changes(earlier, wanted)
         same_file = earlier.eval_file == wanted.eval_file

@@ -17,5 +17,4 @@ async def preview(eval: Eval, case_checks: dict[str, list[Check]], store: Store)
         runtime.forecast = Forecast()  # so that no model is loaded
         scorer = await Scorer.start(eval, case_checks, runtime)
         run = plan.new_run(eval.place, eval, SuiteSnapshot(path=None, digest=""), {}, **scorer.snapshot())
-    # As it would come back from the store.
-    return Run.model_validate_json(store.secrets.hide(run.compact()))
+    return store.as_stored(run)

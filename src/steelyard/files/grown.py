@@ -34,15 +34,9 @@ _Dumper.add_representer(str, _Dumper.represent_str)
 
 def distinct_cases(suite: Suite) -> list[Case]:
     """Without recorded answers, and once each where several versions' rows hold the same case."""
-    cases: dict[str, Case] = {}
-    first_version: dict[str, str] = {}
-    for entry in suite.entries():
-        if first_version.setdefault(entry.key, entry.version) == entry.version:
-            case = Case.model_validate_json(entry.case)
-            if case.id in cases:
-                case = case.model_copy(update={"id": f"{case.id}@{entry.version}"})
-            cases[case.id] = case
-    return list(cases.values())
+    return [
+        Case.model_validate_json(entry.case).model_copy(update={"id": entry.id}) for entry in suite.distinct_entries()
+    ]
 
 
 def ids_ever_in(path: Path) -> set[str]:

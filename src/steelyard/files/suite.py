@@ -75,6 +75,19 @@ class Suite:
         for _ in range(self.selected.total()):
             yield Entry(*pickle.load(self._spool))
 
+    def distinct_entries(self) -> Iterator[Entry]:
+        """The same, but once each where several versions' rows hold the same case, and with no id twice."""
+        if len(self.sizes) == 1:
+            yield from self.entries()
+            return
+        first_version: dict[str, str] = {}
+        ids: set[str] = set()
+        for entry in self.entries():
+            if first_version.setdefault(entry.key, entry.version) == entry.version:
+                case_id = f"{entry.id}@{entry.version}" if entry.id in ids else entry.id
+                ids.add(case_id)
+                yield entry._replace(id=case_id)
+
     def holds_pairs(self) -> bool:
         """Whether its rows have a `response_a` and a `response_b`, and no one answer."""
         return not self.has_answers and not {"response_a", "response_b"}.isdisjoint(map(normal, self._names))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from steelyard.analysis.trust.imported import Imported
 from steelyard.analysis.trust.review import ReviewItem
-from steelyard.judges.llm.prompt import describe_step
+from steelyard.judges.llm.prompt import numbered_steps
 from steelyard.nouns.label import Label
 from steelyard.nouns.rubric import Dimension
 from steelyard.present.screen import Screen
@@ -25,7 +25,7 @@ def show_item(screen: Screen, item: ReviewItem) -> None:
         "Expected": "\n".join(case.expected_points()),
         "Expected actions": "\n".join(map(as_text, case.plain().get("expected_actions", ()))),
         "Expected tone": case.expected_response_tone,
-        "Trace": "\n".join(f"{number}. {describe_step(step)}" for number, step in enumerate(steps, 1)),
+        "Trace": numbered_steps(dict(enumerate(steps, 1))) if steps else None,
         "Answer": item.response if item.response.strip() else "(no text)",
     }
     screen.console.print()

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from difflib import ndiff
 
-from steelyard.analysis.loop.figures import difference as difference
-from steelyard.analysis.loop.figures import mean as mean
+from steelyard.analysis.figures import difference as difference
+from steelyard.analysis.figures import mean as mean
 from steelyard.analysis.results import Change, Comparison, Difference, Mean, RunSummary
 from steelyard.analysis.stopping import how_far
 from steelyard.nouns.answer import Usage

@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from steelyard.nouns.run import Item
 from steelyard.store.schema import items
-from steelyard.store.store import UNFINISHED, AnyRow, Store
+from steelyard.store.store import SCORE_COLUMNS, UNFINISHED, AnyRow, Store
 
 _PAGE = 500
 
@@ -29,8 +29,7 @@ class Part:
 
     def scores(self, run_id: str) -> Iterator[tuple[AnyRow, dict[str, float | None]]]:
         """As the store gives them, but with only the overall score and the pass."""
-        wanted = items.c["position", "case_id", "case_key", "case_group", "slices", "status", "overall", "passed"]
-        query = select(*wanted).where(items.c.run_id == run_id).order_by(items.c.position)
+        query = select(*SCORE_COLUMNS).where(items.c.run_id == run_id).order_by(items.c.position)
         for page in self._pages(run_id):
             with self.store.database.read() as connection:
                 rows = connection.execute(query.where(items.c.position.in_(page))).all()

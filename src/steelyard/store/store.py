@@ -25,6 +25,7 @@ from steelyard.text.phrases import choices
 from steelyard.text.secrets import Secrets
 
 UNFINISHED = ("pending", "judge_failed")
+SCORE_COLUMNS = items.c["position", "case_id", "case_key", "case_group", "slices", "status", "overall", "passed"]
 _PAGE = 128
 _DRAWN = 50
 AnyRow = Row[*tuple[Any, ...]]
@@ -124,6 +125,10 @@ class Store:
                 runs.update().where(runs.c.id == run_id).values(stopped=reason and self.secrets.hide(reason))
             )
 
+    def as_stored(self, run: Run) -> Run:
+        """As it would come back from the store, to hold against runs that did."""
+        return Run.model_validate_json(self.secrets.hide(run.compact()))
+
     def _run_row(self, run: Run) -> dict[str, Any]:
         snapshot = self.secrets.hide(run.compact())
         return {"id": run.id, "name": run.name, "whole_suite": run.suite.whole, "snapshot": snapshot}
@@ -207,11 +212,10 @@ class Store:
 
     def scores(self, run_id: str) -> Iterator[tuple[AnyRow, dict[str, float | None]]]:
         """Each item's row with its scores, and no text. None is a score that a judge failed to give."""
-        wanted = items.c["position", "case_id", "case_key", "case_group", "slices", "status", "overall", "passed"]
         start = 0
         with self.database.read() as connection:
             while page := connection.execute(
-                select(*wanted)
+                select(*SCORE_COLUMNS)
                 .where(items.c.run_id == run_id, items.c.position >= start)
                 .order_by(items.c.position)
                 .limit(2000)

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from steelyard.analysis import stopping
+from steelyard.analysis import figures, stopping
 from steelyard.analysis.comparison import Pairing
-from steelyard.analysis.loop import figures
 from steelyard.analysis.loop.gated import GateResult, GateStatus
 from steelyard.analysis.scoresheet import Measure, Scoresheet, Total
 from steelyard.nouns.gates import PASS_RATE, Gate
