@@ -2,9 +2,21 @@
 
 import re
 
-from sqlalchemy import Boolean, Column, Dialect, Double, Index, Integer, MetaData, Table, Text, TypeDecorator
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Dialect,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
 
-REVISION = "0001"
+REVISION = "0002"
 
 
 class _Escaped(TypeDecorator[str]):
@@ -32,6 +44,7 @@ runs = Table(
     Column("whole_suite", Boolean, nullable=False),
     Column("snapshot", Text, nullable=False),
     Column("stopped", AnyText),
+    Column("active_at", Double),
 )
 
 # Cases and system prompts, each kept once however many runs use it.
@@ -51,6 +64,7 @@ items = Table(
     Column("status", Text, nullable=False),
     Column("overall", Double),
     Column("passed", Boolean),
+    Index("ix_items_status", "run_id", "status"),
 )
 
 answers = Table(
@@ -72,6 +86,31 @@ verdicts = Table(
     Column("call_key", Text),
     Column("explanation", AnyText, nullable=False),
     Column("evidence", Text),
+)
+
+# What is slow to work out from a run's verdicts. It holds while the run's `stamp` is the same.
+figures = Table(
+    "figures",
+    metadata,
+    Column("run_id", Text, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("stamp", Text, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+)
+
+# A run's means, for SQL, which cannot work out their intervals. `kind` is overall, pass_rate, dimension or check.
+means = Table(
+    "means",
+    metadata,
+    Column("run_id", Text, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("measure", AnyText, primary_key=True),
+    Column("mean", Double, nullable=False),
+    Column("low", Double, nullable=False),
+    Column("high", Double, nullable=False),
+    Column("n", Integer, nullable=False),
+    Column("scale_low", Integer, nullable=False),
+    Column("scale_high", Integer, nullable=False),
 )
 
 # Every reply of a model. Those with a key and no problem are the cache.
