@@ -3,7 +3,8 @@
 import csv
 import pickle
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
@@ -87,10 +88,22 @@ def _place(column: str) -> int:
     return order.index(name) if name in order else len(order)
 
 
+def write_table(header: Sequence[str], rows: Iterable[Sequence[Any]], path: Path) -> None:
+    """Any table as CSV that a spreadsheet opens rightly, and in which no cell runs as a formula."""
+    lines = chain([header], rows)
+    _write_csv(
+        ([guard(cell, workbook=False) if isinstance(cell, str) else cell for cell in row] for row in lines), path
+    )
+
+
 def _csv(rows: Iterable[Row], path: Path) -> None:
+    _write_csv(_table(rows, workbook=False), path)
+
+
+def _write_csv(lines: Iterable[Sequence[Any]], path: Path) -> None:
     # Without the byte-order mark, Excel garbles Chinese.
     with replacing(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(_table(rows, workbook=False))
+        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(lines)
 
 
 def _xlsx(rows: Iterable[Row], path: Path) -> None:
