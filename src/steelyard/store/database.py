@@ -53,11 +53,13 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
+        connection = None
         try:
             with self._engine.connect() as connection:
                 yield connection
         except DBAPIError as error:
-            raise InputError(
+            down = not self.is_sqlite and (connection is None or error.connection_invalidated)
+            raise (StoreDown if down else InputError)(
                 f"The store ({self.name}) cannot be used: {shorten(str(error.orig))}. What was saved before is kept. "
                 "Mend that, or set STEELYARD_DB to another store."
             ) from None
@@ -198,7 +200,9 @@ def _sqlite(url: URL, create: bool) -> Engine:
 
 def _postgresql(url: URL) -> Engine:
     try:
-        return create_engine(url, connect_args={} if "connect_timeout" in url.query else {"connect_timeout": 10})
+        waiting = {} if "connect_timeout" in url.query else {"connect_timeout": 10}
+        # Without the ping, each connection that a restart dropped would fail its next user.
+        return create_engine(url, connect_args=waiting, pool_pre_ping=True)
     except ImportError:
         raise InputError(
             'PostgreSQL needs the `scale` extra. In a clone of steelyard: pip install ".[scale]"'
@@ -207,3 +211,7 @@ def _postgresql(url: URL) -> Engine:
 
 class NoStore(InputError):
     """Nothing has been run here yet."""
+
+
+class StoreDown(InputError):
+    """The server cannot be reached, or the connection to it was lost. The same work may succeed later."""
