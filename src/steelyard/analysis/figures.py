@@ -1,17 +1,18 @@
 """A mean or a difference in words, with its interval and its count."""
 
 from steelyard.analysis.results import Difference, Mean
+from steelyard.text.phrases import say
 
 
 def mean(value: Mean, *, share: bool) -> str:
     if value.mean is None or value.low is None or value.high is None:
-        return "no score"
+        return say("no score", "无评分")
     return f"{_with_interval(value.mean, value.low, value.high, share, '')} n={value.n:,}"
 
 
 def difference(value: Difference, *, share: bool) -> str:
     if value.difference is None or value.low is None or value.high is None:
-        return "no pairs"
+        return say("no pairs", "无配对")
     return f"{_with_interval(value.difference, value.low, value.high, share, '+')} n={value.n:,}"
 
 

@@ -2,7 +2,7 @@
 
 from steelyard.analysis.results import EarlyStop
 from steelyard.analysis.scoresheet import Scoresheet
-from steelyard.text.phrases import count
+from steelyard.text.phrases import count, say
 
 
 def early_stop(sheet: Scoresheet) -> EarlyStop | None:
@@ -14,8 +14,12 @@ def early_stop(sheet: Scoresheet) -> EarlyStop | None:
 
 
 def how_far(stop: EarlyStop) -> str:
-    return f"after {stop.after:,} of {count(stop.of, 'case')}"
+    return say(f"after {stop.after:,} of {count(stop.of, 'case')}", f"完成了 {stop.of:,} 个用例中的 {stop.after:,} 个")
 
 
 def note(stop: EarlyStop) -> str:
-    return f"Stopped early, {how_far(stop)} taken at random, since {stop.reason}. The figures are of those cases."
+    # The reason is stored with the run, in English.
+    return say(
+        f"Stopped early, {how_far(stop)} taken at random, since {stop.reason}. The figures are of those cases.",
+        f"结论已明确，因此提前停止：按随机顺序{how_far(stop)}。各项数字仅基于这些用例。",
+    )

@@ -8,35 +8,51 @@ from steelyard.analysis.figures import mean as mean
 from steelyard.analysis.results import Change, Comparison, Difference, Mean, RunSummary
 from steelyard.analysis.stopping import how_far
 from steelyard.nouns.answer import Usage
+from steelyard.nouns.findings import CITATIONS, REPETITION
 from steelyard.text.jsontext import as_text
-from steelyard.text.phrases import count, quoted_argument, shorten
+from steelyard.text.phrases import count, quoted_argument, say, shorten
 
 _WITHHELD = {
-    "missing_scores": "the scores that are missing could undo it",
-    "multiple_testing": "with this many comparisons it could be chance",
+    "missing_scores": ("the scores that are missing could undo it", "缺失的评分可能推翻这一结果"),
+    "multiple_testing": ("with this many comparisons it could be chance", "比较的项目较多，可能只是偶然"),
 }
+_MEASURES = {"overall": "总分", "pass rate": "通过率", REPETITION: "内容重复", CITATIONS: "引用"}
+
+
+def measure(name: str) -> str:
+    """Our own measures are translated. A user's dimension or check keeps its name."""
+    return say(name, _MEASURES.get(name, name))
 
 
 def cost(usd: float | None) -> str:
-    return "cost unknown" if usd is None else f"${usd:,.{4 if 0 < usd < 1 else 2}f}"
+    return say("cost unknown", "费用未知") if usd is None else f"${usd:,.{4 if 0 < usd < 1 else 2}f}"
 
 
 def usage(spent: Usage) -> str:
     if not spent.calls:
-        return "no paid calls"
-    tokens = f"{spent.input_tokens:,} tokens in and {spent.output_tokens:,} out"
-    return f"{count(spent.calls, 'call')}, {tokens}, {cost(spent.cost_usd)}"
+        return say("no paid calls", "无付费调用")
+    taken, given, price = f"{spent.input_tokens:,}", f"{spent.output_tokens:,}", cost(spent.cost_usd)
+    return say(
+        f"{count(spent.calls, 'call')}, {taken} tokens in and {given} out, {price}",
+        f"{spent.calls:,} 次调用，输入 {taken} token，输出 {given} token，{price}",
+    )
 
 
 def counts(run: RunSummary) -> str:
+    left = (
+        say("not reached, as it stopped early", "个因提前停止而未运行")
+        if run.stopped_early
+        else say("pending", "个待处理")
+    )
     parts = {
-        f"{run.scored:,} scored": True,
-        count(run.agent_failures, "agent failure"): run.agent_failures,
-        count(run.judge_failures, "judge failure"): run.judge_failures,
-        f"{run.abstained:,} not assessed": run.abstained,
-        f"{run.pending:,} {'not reached, as it stopped early' if run.stopped_early else 'pending'}": run.pending,
+        say(f"{run.scored:,} scored", f"{run.scored:,} 个已评分"): True,
+        say(count(run.agent_failures, "agent failure"), f"{run.agent_failures:,} 个智能体失败"): run.agent_failures,
+        say(count(run.judge_failures, "judge failure"), f"{run.judge_failures:,} 个评判失败"): run.judge_failures,
+        say(f"{run.abstained:,} not assessed", f"{run.abstained:,} 个未评估"): run.abstained,
+        f"{run.pending:,} {left}": run.pending,
     }
-    return f"{count(run.cases, 'case')}: {', '.join(text for text, shown in parts.items() if shown)}"
+    listed = say(", ", "，").join(text for text, shown in parts.items() if shown)
+    return say(f"{count(run.cases, 'case')}: {listed}", f"共 {run.cases:,} 个用例：{listed}")
 
 
 def score_rows(runs: Sequence[RunSummary]) -> list[tuple[str, ...]]:
@@ -46,7 +62,7 @@ def score_rows(runs: Sequence[RunSummary]) -> list[tuple[str, ...]]:
     measures = [("overall", False, [run.overall for run in runs]), ("pass rate", True, [run.pass_rate for run in runs])]
     measures += [(name, name in checks, [run.dimensions.get(name, Mean()) for run in runs]) for name in names]
     return [
-        (name, *(mean(each, share=share) for each in means))
+        (measure(name), *(mean(each, share=share) for each in means))
         for name, share, means in measures
         if any(each.n for each in means)
     ]
@@ -65,12 +81,12 @@ def measures(comparison: Comparison) -> Iterator[tuple[str, Difference, bool]]:
     listed += [
         (name, value, name in comparison.checks) for name, value in comparison.dimensions.items() if name != "overall"
     ]
-    return (measure for measure in listed if measure[1].n)
+    return (each for each in listed if each[1].n)
 
 
 def difference_rows(comparison: Comparison) -> list[tuple[str, str, str]]:
     return [
-        (name, difference(value, share=share), _winner(comparison, value))
+        (measure(name), difference(value, share=share), _winner(comparison, value))
         for name, value, share in measures(comparison)
     ]
 
@@ -78,7 +94,7 @@ def difference_rows(comparison: Comparison) -> list[tuple[str, str, str]]:
 def _winner(comparison: Comparison, value: Difference) -> str:
     if value.winner:
         return names(comparison)[(value.difference or 0) > 0]
-    return f"none: {_WITHHELD[value.withheld]}" if value.withheld else ""
+    return say("none: ", "无：") + say(*_WITHHELD[value.withheld]) if value.withheld else ""
 
 
 def verdict(comparison: Comparison) -> str:
@@ -86,31 +102,41 @@ def verdict(comparison: Comparison) -> str:
     baseline, candidate = names(comparison)
     listed = list(measures(comparison))
     if not listed:
-        return f"{candidate} and {baseline} have no scored case in common, so they cannot be compared."
+        return say(
+            f"{candidate} and {baseline} have no scored case in common, so they cannot be compared.",
+            f"{candidate} 与 {baseline} 没有共同的已评分用例，无法比较。",
+        )
     (name, headline, share), *others = listed
-    figure = f"{name} {difference(headline, share=share)}"
-    ahead = (headline.difference or 0) > 0
-    than = f"{'better' if ahead else 'worse'} than {baseline}"
-    if headline.winner:
-        sentence = f"{candidate} is {than}: {figure}."
-    elif comparison.within_margin:
-        margin = f"{comparison.within_margin * 100:g}%" if share else f"{comparison.within_margin:g}"
-        sentence = f"{candidate} is within {margin} of {baseline}: {figure}."
-    elif headline.withheld:
-        sentence = f"{candidate} looks {than}, but {_WITHHELD[headline.withheld]}: {figure}."
-    else:
-        sentence = f"No clear difference between {candidate} and {baseline}: {figure}."
+    finding, figure = _finding(comparison, headline, share), f"{measure(name)} {difference(headline, share=share)}"
+    sentence = say(f"{finding}: {figure}.", f"{finding}：{figure}。")
     for better in (True, False):
-        clear = [
-            f"{name} ({difference(value, share=share)})"
+        clear = say(", ", "、").join(
+            f"{measure(name)} ({difference(value, share=share)})"
             for name, value, share in others
             if value.winner and ((value.difference or 0) > 0) == better
-        ]
-        if clear and not (headline.winner and ahead == better):
-            sentence += f" But {candidate} is {'better' if better else 'worse'} on {', '.join(clear)}."
-    if comparison.stopped_early:
-        sentence += f" Stopped early, {how_far(comparison.stopped_early)}."
+        )
+        if clear and not (headline.winner and ((headline.difference or 0) > 0) == better):
+            sentence += say(
+                f" But {candidate} is {'better' if better else 'worse'} on {clear}.",
+                f"但 {candidate} 在以下方面{'更好' if better else '更差'}：{clear}。",
+            )
+    if stop := comparison.stopped_early:
+        sentence += say(f" Stopped early, {how_far(stop)}.", f"已提前停止，{how_far(stop)}。")
     return sentence
+
+
+def _finding(comparison: Comparison, headline: Difference, share: bool) -> str:
+    baseline, candidate = names(comparison)
+    how = say("better than", "优于") if (headline.difference or 0) > 0 else say("worse than", "不如")
+    if headline.winner:
+        return say(f"{candidate} is {how} {baseline}", f"{candidate} {how} {baseline}")
+    if comparison.within_margin:
+        margin = f"{comparison.within_margin * 100:g}%" if share else f"{comparison.within_margin:g}"
+        return say(f"{candidate} is within {margin} of {baseline}", f"{candidate} 与 {baseline} 的差距在 {margin} 以内")
+    if headline.withheld:
+        why = say(*_WITHHELD[headline.withheld])
+        return say(f"{candidate} looks {how} {baseline}, but {why}", f"{candidate} 看似{how} {baseline}，但{why}")
+    return say(f"No clear difference between {candidate} and {baseline}", f"{candidate} 与 {baseline} 没有明显差异")
 
 
 def show_command(run_id: str, case_id: str) -> str:
@@ -121,13 +147,16 @@ def change(changed: Change) -> list[str]:
     """What changed in one setting: a line, or for a long prompt the lines that differ."""
     if changed.setting.startswith("code"):
         file = changed.setting.removeprefix("code").removeprefix(".")
-        how = "added" if changed.baseline is None else "no longer used" if changed.candidate is None else "edited"
+        edited = say("no longer used", "不再使用") if changed.candidate is None else say("edited", "已修改")
+        how = say("added", "新增") if changed.baseline is None else edited
         return [f"{file}: {how}"] if file else []
     before, after = (
-        "(not set)" if value is None else as_text(value) for value in (changed.baseline, changed.candidate)
+        say("(not set)", "（未设置）") if value is None else as_text(value)
+        for value in (changed.baseline, changed.candidate)
     )
     if max(len(before), len(after)) < 80 and "\n" not in before + after:
         return [f"{changed.setting}: {before} -> {after}"]
     lines = [line for line in ndiff(before.splitlines(), after.splitlines()) if line.startswith(("+", "-"))]
-    more = [f"  and {count(len(lines) - 20, 'more line')}"] if len(lines) > 20 else []
+    rest = len(lines) - 20
+    more = [say(f"  and {count(rest, 'more line')}", f"  另有 {rest:,} 行")] if rest > 0 else []
     return [f"{changed.setting}:", *(f"  {shorten(line, 2000)}" for line in lines[:20]), *more]
