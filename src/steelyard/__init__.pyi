@@ -61,6 +61,7 @@ from .api.running import demo as demo
 from .api.running import rejudge as rejudge
 from .api.running import run as run
 from .api.starter import init as init
+from .api.storing import copy_store as copy_store
 from .api.suites import changes as changes
 from .api.suites import check as check
 from .api.suites import expand as expand
@@ -76,3 +77,4 @@ from .nouns.case import Case as Case
 from .nouns.label import Label as Label
 from .nouns.rubric import Rubric as Rubric
 from .nouns.verdict import Verdict as Verdict
+from .store.copying import Copied as Copied

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from steelyard.cli import auditing, labels, loop, reading, reports, running, suites, traces
+from steelyard.cli import auditing, labels, loop, reading, reports, running, storing, suites, traces
 
 app = typer.Typer(
     help="Run AI agents on a suite, judge their answers, and say which version is better.",
@@ -29,6 +29,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     *loop.COMMANDS,
     *suites.COMMANDS,
     *traces.COMMANDS,
+    *storing.COMMANDS,
 )
 for command in COMMANDS:
     app.command()(command)

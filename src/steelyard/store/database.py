@@ -1,11 +1,12 @@
 """Connections, transactions, migrations and locks: all that differs between SQLite and PostgreSQL."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
 
 from sqlalchemy import (
     URL,
@@ -25,47 +26,62 @@ from sqlalchemy import (
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from steelyard.errors import InputError
-from steelyard.store import schema
+from steelyard.store import faults, schema, sqlite, views
 from steelyard.text.jsontext import digest
 from steelyard.text.phrases import shorten
 
 DEFAULT_PATH = Path(".steelyard/steelyard.db")
 MIGRATIONS = Path(__file__).parent / "migrations"
 
+# Seconds. A server that vanishes without a word is noticed in about two minutes, not the system's two hours.
+_PATIENCE = {"connect_timeout": 10, "keepalives_idle": 30, "keepalives_interval": 10}
 _version = Table("steelyard_version", MetaData(), Column("version_num", Text, primary_key=True))
 
 
 class Database:
-    def __init__(self, *, create: bool, at: Path | None = None) -> None:
-        """Open the store `at` a path, or STEELYARD_DB's, or the current folder's. Without `create`, none is made."""
-        url = URL.create("sqlite", database=str(at)) if at else _url()
+    def __init__(self, *, create: bool, at: Path | URL | None = None) -> None:
+        """Open the store `at` a place, or STEELYARD_DB's, or the current folder's.
+
+        With `create` it is for writing. Without, no file is made, and one that cannot be written to is still read.
+        """
+        url = URL.create("sqlite", database=str(at)) if isinstance(at, Path) else at or configured_url()
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        self.name = str(url.database) if self.is_sqlite else url.set(query={}).render_as_string(hide_password=True)
-        self._engine = _sqlite(url, create) if self.is_sqlite else _postgresql(url)
+        self.name = str(url.database) if self.is_sqlite else _shown(url)
+        self._refusal: str | None = None
+        """Why a SQLite file cannot be written to."""
+        self._cleanup = ExitStack()
         try:
-            self._migrate()
+            if self.is_sqlite:
+                self._open_file(create)
+            else:
+                self._use(_postgresql(url))
+                self._migrate()
         except BaseException:
             self.close()
             raise
 
     def close(self) -> None:
-        self._engine.dispose()
+        self._cleanup.close()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        connection = None
+        connection, driver = None, self._engine.dialect.loaded_dbapi
         try:
             with self._engine.connect() as connection:
                 yield connection
-        except DBAPIError as error:
-            down = not self.is_sqlite and (connection is None or error.connection_invalidated)
-            raise (StoreDown if down else InputError)(
-                f"The store ({self.name}) cannot be used: {shorten(str(error.orig))}. What was saved before is kept. "
-                "Mend that, or set STEELYARD_DB to another store."
-            ) from None
+        except (DBAPIError, driver.Error) as error:
+            cause = getattr(error, "orig", error)
+            # Where two stores are open, the error may be the other's.
+            if not isinstance(cause, driver.Error):
+                raise
+            lost = getattr(error, "connection_invalidated", False) if connection else not faults.turned_away(cause)
+            remedy = faults.remedy(cause)
+            kind = StoreDown if lost and not self.is_sqlite else _NoRoom if remedy == faults.NO_ROOM else InputError
+            raise kind(f"The store ({self.name}) cannot be used: {shorten(str(cause)).rstrip('.')}. {remedy}") from None
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
+        self._refuse_writing()
         with self.read() as connection:
             if self.is_sqlite:
                 # A transaction that reads first would fail at once behind another writer, not wait.
@@ -87,6 +103,7 @@ class Database:
     @contextmanager
     def lock(self, run_ids: list[str]) -> Iterator[None]:
         """Hold runs for this process. The system lets go of them if the process is killed."""
+        self._refuse_writing()
         with ExitStack() as held:
             if self.is_sqlite:
                 busy = [run_id for run_id in run_ids if not self._lock_file(run_id, held)]
@@ -107,30 +124,87 @@ class Database:
         from filelock import FileLock, Timeout
 
         try:
-            held.enter_context(FileLock(Path(f"{self._engine.url.database}-locks") / run_id, blocking=False))
+            held.enter_context(FileLock(sqlite.locks(self._path) / run_id, blocking=False))
         except Timeout:
             return False
         except OSError as error:
-            raise InputError(f"The store ({self.name}) cannot be written to: {error.strerror}.") from None
+            raise self._unwritable(error) from None
         return True
 
-    def _migrate(self) -> None:
+    def _refuse_writing(self) -> None:
+        if self._refusal:
+            raise InputError(self._refusal)
+
+    def _unwritable(self, error: OSError) -> InputError:
+        said = f"The store ({self.name}) cannot be written to: {error.strerror}."
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return _NoRoom(f"{said} {faults.NO_ROOM}")
+        return InputError(f"{said} {faults.READ_ONLY}")
+
+    def _use(self, engine: Engine) -> None:
+        self._engine = engine
+        self._cleanup.callback(engine.dispose)
+
+    def _open_file(self, create: bool) -> None:
+        self._path = Path(self.name).absolute()
+        _prepare(Path(self.name), create)
+        try:
+            if sqlite.is_writable(self._path):
+                self._use(sqlite.writing(self._path, create=create))
+                self._migrate(fresh=create)
+                return
+            refusal = f"The store ({self.name}) is read-only, or its folder is. {faults.READ_ONLY}"
+        except _NoRoom as error:
+            self.close()
+            refusal = str(error)
+        except OSError as error:
+            refusal = str(self._unwritable(error))
+        if create:
+            raise InputError(refusal)
+        self._open_to_read()
+        self._refusal = refusal
+
+    def _open_to_read(self) -> None:
+        self._use(sqlite.reading(self._path))
         with self.read() as connection:
-            if _revision(connection) == schema.REVISION:
+            if self._revision(connection, fresh=False) == schema.REVISION:
+                return
+            # It cannot be upgraded where it is, so a copy is, for as long as it is open.
+            try:
+                copy = Path(self._cleanup.enter_context(TemporaryDirectory())) / "store.db"
+            except OSError as error:
+                raise self._unwritable(error) from None
+            sqlite.duplicate(self._path, copy)
+        self._use(sqlite.writing(copy, create=False))
+        self._migrate()
+
+    def _migrate(self, *, fresh: bool = True) -> None:
+        with self.read() as connection:
+            if self._revision(connection, fresh) == schema.REVISION:
                 return
         with self.write() as connection:
             if not self.is_sqlite:
-                connection.execute(select(func.pg_advisory_xact_lock(_lock_number("migration"))))
-            revision = _revision(connection)
+                take_turn(connection, "migration")
+            revision = self._revision(connection, fresh)
             if revision is None:
                 # The same tables that the migrations build, without the wait for Alembic's import.
                 schema.metadata.create_all(connection, checkfirst=False)
                 _version.create(connection)
                 connection.execute(_version.insert().values(version_num=schema.REVISION))
-            elif revision > schema.REVISION:
-                raise InputError(f"The store ({self.name}) was written by a newer steelyard. Upgrade to open it.")
+                views.define(connection)
             elif revision != schema.REVISION:
                 upgrade(connection)
+
+    def _revision(self, connection: Connection, fresh: bool) -> str | None:
+        """None for a database with no store in it, if a `fresh` one may be made there."""
+        revision = connection.scalar(select(_version)) if inspect(connection).has_table(_version.name) else None
+        if revision is None and not fresh:
+            raise _no_runs(self.name)
+        if revision is not None and revision > schema.REVISION:
+            raise InputError(
+                f"The store ({self.name}) was written by a newer steelyard, and was left as it is. Upgrade to open it."
+            )
+        return revision
 
 
 def upgrade(connection: Connection) -> None:
@@ -139,68 +213,67 @@ def upgrade(connection: Connection) -> None:
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    views.detach(connection)
     command.upgrade(config, "head")
+    views.define(connection)
 
 
-def _revision(connection: Connection) -> str | None:
-    return connection.scalar(select(_version)) if inspect(connection).has_table(_version.name) else None
+def take_turn(connection: Connection, job: str) -> None:
+    """Wait until no other transaction on this PostgreSQL database is doing this job."""
+    connection.execute(select(func.pg_advisory_xact_lock(_lock_number(job))))
 
 
 def _lock_number(name: str) -> int:
     return int(digest(f"steelyard {name}")[:15], 16)
 
 
-def _url() -> URL:
+def configured_url() -> URL:
     given = os.environ.get("STEELYARD_DB", "").strip()
-    if not given:
-        return URL.create("sqlite", database=str(DEFAULT_PATH))
+    return read_url(given, "STEELYARD_DB") if given else URL.create("sqlite", database=str(DEFAULT_PATH))
+
+
+def read_url(given: str, place: str) -> URL:
+    """No message repeats what was given, since it may hold a password."""
     try:
         url = make_url(given)
     except (ArgumentError, ValueError):
         url = URL.create("unknown")
     if url.get_backend_name() in ("postgres", "postgresql"):
+        if url.password is not None and "@" in f"{url.host}{url.database}" and "%40" not in given.rpartition("@")[2]:
+            raise InputError(f"{place}: write each @ in the password as %40.")
         return url.set(drivername="postgresql+psycopg")
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         return url.set(drivername="sqlite")
-    raise InputError("STEELYARD_DB must be a URL such as sqlite:///path/to/file.db or postgresql://user@host/name.")
+    raise InputError(f"{place} must be a URL such as sqlite:///path/to/file.db or postgresql://user@host/name.")
 
 
-def _sqlite(url: URL, create: bool) -> Engine:
-    import sqlite3
+def _shown(url: URL) -> str:
+    return url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
 
-    from filelock import FileLock
 
-    path = Path(str(url.database))
-    if not path.exists():
+def _prepare(path: Path, create: bool) -> None:
+    try:
+        if path.exists():
+            return
         if not create:
-            raise NoStore(f"There are no runs in {path} yet. Start one with `steelyard run EVAL` or `steelyard demo`.")
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            if path == DEFAULT_PATH:
-                (path.parent / ".gitignore").write_text("*\n")
-        except OSError as error:
-            raise InputError(
-                f"The store cannot be made in {path.parent.absolute()}: {error.strerror}. "
-                "Set STEELYARD_DB to another place."
-            ) from None
-    path = path.absolute()
+            raise _no_runs(str(path))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path == DEFAULT_PATH:
+            (path.parent / ".gitignore").write_text("*\n")
+    except OSError as error:
+        raise InputError(
+            f"The store cannot be {'made' if create else 'read'} in {path.parent.absolute()}: {error.strerror}. "
+            "Set STEELYARD_DB to another place."
+        ) from None
 
-    def connect() -> Any:
-        connection = sqlite3.connect(path, timeout=120, isolation_level=None, check_same_thread=False)
-        if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
-            # Two processes that switch a new file at once do not wait for each other.
-            with FileLock(Path(f"{path}-locks") / "creation"):
-                connection.execute("PRAGMA journal_mode = WAL")
-        # With WAL this loses nothing when a process is killed, and a power cut cannot corrupt the file.
-        connection.execute("PRAGMA synchronous = NORMAL")
-        return connection
 
-    return create_engine(url.set(database=str(path)), creator=connect)
+def _no_runs(name: str) -> "NoStore":
+    return NoStore(f"There are no runs in {name} yet. Start one with `steelyard run EVAL` or `steelyard demo`.")
 
 
 def _postgresql(url: URL) -> Engine:
     try:
-        waiting = {} if "connect_timeout" in url.query else {"connect_timeout": 10}
+        waiting = {name: value for name, value in _PATIENCE.items() if name not in url.query}
         # Without the ping, each connection that a restart dropped would fail its next user.
         return create_engine(url, connect_args=waiting, pool_pre_ping=True)
     except ImportError:
@@ -215,3 +288,7 @@ class NoStore(InputError):
 
 class StoreDown(InputError):
     """The server cannot be reached, or the connection to it was lost. The same work may succeed later."""
+
+
+class _NoRoom(InputError):
+    """The disk is full."""

@@ -1,0 +1,50 @@
+"""Moving from SQLite to PostgreSQL."""
+
+from contextlib import closing
+from pathlib import Path
+
+from sqlalchemy import URL
+
+from steelyard.errors import InputError
+from steelyard.files.environment import load_environment
+from steelyard.files.written import PathLike
+from steelyard.store import copying
+from steelyard.store.database import DEFAULT_PATH, Database, NoStore, configured_url, read_url
+
+
+def copy_store(source: PathLike | None = None, *, to: str | None = None) -> copying.Copied:
+    """Copy a SQLite store into PostgreSQL, all or nothing. The target loses nothing, and repeating it is safe.
+
+    `source` is a file, a project's folder or a URL, and by default the SQLite store in use here. `to` is a URL, and by
+    default STEELYARD_DB.
+    """
+    load_environment()
+    target = configured_url() if to is None else read_url(to.strip(), "--to")
+    if _is_sqlite(target):
+        raise InputError("Name the PostgreSQL database to copy into: --to postgresql://user@host/name")
+    path = _source_file(source)
+    try:
+        origin = Database(create=False, at=path)
+    except NoStore:
+        raise InputError(f"{path}: there is no store here to copy. Name its file, or its project's folder.") from None
+    with closing(origin), closing(Database(create=True, at=target)) as into:
+        return copying.copy(origin, into)
+
+
+def _source_file(source: PathLike | None) -> Path:
+    if source is None:
+        url = configured_url()
+        return Path(str(url.database)) if _is_sqlite(url) else DEFAULT_PATH
+    if "://" in str(source):
+        url = read_url(str(source), "The source")
+        if not _is_sqlite(url):
+            raise InputError("The source must be a SQLite store. The PostgreSQL database to copy into follows --to.")
+        return Path(str(url.database))
+    path = Path(source)
+    if not path.is_dir():
+        return path
+    return path / DEFAULT_PATH.name if (path / DEFAULT_PATH.name).exists() else path / DEFAULT_PATH
+
+
+def _is_sqlite(url: URL) -> bool:
+    return url.get_backend_name() == "sqlite"

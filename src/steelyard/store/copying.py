@@ -1,0 +1,206 @@
+"""Copies a SQLite store into PostgreSQL, beside whatever is there already.
+
+Every table is first sent whole into a temporary twin; what the target lacks is then taken from the twins. All is one
+transaction. A table needs no entry here: its primary key says how its rows are told apart.
+"""
+
+import heapq
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import chain
+from typing import Any
+
+from sqlalchemy import Connection, Table, func, select, text
+
+from steelyard.errors import InputError
+from steelyard.store import schema
+from steelyard.store.database import Database, take_turn
+from steelyard.text.jsontext import loads
+
+_BYTES_A_STATEMENT = 2**22
+# The tables whose highest `number` means the latest, with the column that has a row's time and the way to read it.
+_TIMED: dict[str, tuple[str, Callable[[str], str]]] = {
+    "runs": ("snapshot", lambda snapshot: loads(snapshot)["created_at"]),
+    "standing": ("created_at", str),
+}
+
+
+@dataclass(frozen=True)
+class Copied:
+    source: str
+    target: str
+    """Without its password."""
+    added: list[str]
+    """Runs, by id, that the target did not have."""
+    continued: list[str]
+    """Runs that had gone further in the source, and now have in the target too."""
+    present: list[str]
+    """Runs of which the target had all."""
+    diverged: list[str]
+    """Runs that went on in both stores. The target's are kept."""
+    differing_labels: int
+    """Labels that a rater gave otherwise in the target. The target's are kept."""
+    rows: dict[str, int]
+    """How many were written to each table."""
+
+
+def copy(source: Database, target: Database) -> Copied:
+    tables = schema.metadata.sorted_tables
+    with target.write() as into:
+        take_turn(into, "copy")
+        with source.read() as origin:
+            origin.exec_driver_sql("BEGIN")  # One snapshot, though a run is writing.
+            for table in tables:
+                _send(origin, into, table)
+        shared, added = _shared_runs(into), _ids(into, "SELECT id FROM new_runs EXCEPT SELECT id FROM runs")
+        further = _ids(into, _FURTHER)
+        # Held until the commit, so that nobody resumes a run while it is being replaced.
+        with target.lock(further):
+            diverged = _ids(into, _DIVERGED, further)
+            continued = [run_id for run_id in further if run_id not in diverged]
+            _make_way(into, continued)
+            differing = into.scalar(text(_DIFFERING_LABELS))
+            # Last come the rows that a run in the target may be waiting to write too.
+            order = sorted(tables, key=lambda table: table.autoincrement_column is None and not _is_part_of_run(table))
+            rows = {table.name: _take(into, table, [*added, *continued]) for table in order}
+            for name in _TIMED:
+                _interleave(into, name, rows[name])
+            into.exec_driver_sql(f"ANALYZE {', '.join(rows)}")
+            into.commit()
+    present = [run_id for run_id in shared if run_id not in further]
+    return Copied(source.name, target.name, added, continued, present, diverged, differing, rows)
+
+
+_FURTHER = """
+    SELECT DISTINCT run_id FROM items old JOIN new_items new USING (run_id, position)
+    WHERE old.status IN ('pending', 'judge_failed') AND new.status NOT IN ('pending', old.status)"""
+_DIVERGED = """
+    SELECT run_id FROM answers old LEFT JOIN new_answers new USING (run_id, position)
+    WHERE run_id = ANY(:runs) AND new.body IS DISTINCT FROM old.body
+    UNION SELECT run_id FROM verdicts old LEFT JOIN new_verdicts new USING (run_id, position, name)
+    WHERE run_id = ANY(:runs) AND old.status <> 'judge_failed'
+      AND (new.status, new.score, new.explanation) IS DISTINCT FROM (old.status, old.score, old.explanation)"""
+_DIFFERING_LABELS = """
+    SELECT count(*) FROM labels old JOIN new_labels new USING (key) WHERE new.score IS DISTINCT FROM old.score"""
+
+
+def _send(origin: Connection, into: Connection, table: Table) -> None:
+    twin = f"new_{table.name}"
+    into.exec_driver_sql(f"CREATE TEMPORARY TABLE {twin} (LIKE {table.name}) ON COMMIT DROP")
+    driver: Any = into.connection.driver_connection
+    # These write NUL as PostgreSQL can hold it.
+    escapes = [
+        (place, escape)
+        for place, column in enumerate(table.c)
+        if (escape := column.type.dialect_impl(into.dialect).bind_processor(into.dialect))
+    ]
+    # A statement for each few megabytes, since the driver buffers without limit what the server has yet to take.
+    for page in _pages(origin.execute(select(table))):
+        with driver.cursor() as cursor, cursor.copy(f"COPY {twin} ({_listed(table.c.keys())}) FROM STDIN") as stream:
+            for row in map(list, page):
+                for place, escape in escapes:
+                    row[place] = escape(row[place])
+                stream.write_row(row)
+    into.exec_driver_sql(f"ANALYZE {twin}")
+    _verify(table, origin.scalar(select(func.count()).select_from(table)), _count(into, twin))
+
+
+def _pages(rows: Iterable[Sequence[Any]]) -> Iterator[Iterator[Sequence[Any]]]:
+    rest = iter(rows)
+
+    def page(first: Sequence[Any]) -> Iterator[Sequence[Any]]:
+        size = 0
+        for row in chain([first], rest):
+            yield row
+            size += sum([len(value) for value in row if isinstance(value, str | bytes)])
+            if size > _BYTES_A_STATEMENT:
+                return
+
+    return map(page, rest)
+
+
+def _shared_runs(into: Connection) -> list[str]:
+    query = "SELECT id, old.snapshot, new.snapshot FROM runs old JOIN new_runs new USING (id) ORDER BY id"
+    shared, (_, time_of) = [], _TIMED["runs"]
+    for run_id, old, new in into.execute(text(query), execution_options={"yield_per": 100}):
+        if time_of(old) != time_of(new):
+            raise InputError(
+                f"The two stores have different runs with the id {run_id}, so nothing was copied. "
+                "Copy into another database."
+            )
+        shared.append(run_id)
+    return shared
+
+
+def _make_way(into: Connection, run_ids: list[str]) -> None:
+    """For the source's state of these runs, which holds all that the target's does."""
+    for table in filter(_is_part_of_run, schema.metadata.sorted_tables):
+        into.execute(text(f"DELETE FROM {table.name} WHERE run_id = ANY(:runs)"), {"runs": run_ids})
+    columns = _listed(_content(schema.runs))
+    update = f"UPDATE runs SET ({columns}) = (SELECT {columns} FROM new_runs WHERE id = runs.id) WHERE id = ANY(:runs)"
+    into.execute(text(update), {"runs": run_ids})
+
+
+def _take(into: Connection, table: Table, run_ids: list[str]) -> int:
+    """Add the rows that the target lacks. Its own sequences number them, so they never fall behind."""
+    name, columns, key = table.name, _listed(_content(table)), f'"{table.primary_key.columns[0].name}"'
+    if _is_part_of_run(table):
+        lacking = f"new_{name} WHERE run_id = ANY(:runs)"
+    elif table is schema.runs:
+        lacking = "new_runs new WHERE NOT EXISTS (SELECT FROM runs WHERE id = new.id) ORDER BY number"
+    elif table.autoincrement_column is not None:
+        # With only a number for a key, a row is known by its content, and by which of its equals it is.
+        mark = f"md5(CAST(ROW({columns}) AS text)) AS mark"
+        marked = f"SELECT {key}, mark, row_number() OVER (PARTITION BY mark ORDER BY {key}) AS nth FROM"
+        related = f"WHERE run_id IN (SELECT run_id FROM new_{name})" if "run_id" in table.c else ""
+        lacking = f"""new_{name} WHERE {key} IN (
+            SELECT {key} FROM ({marked} (SELECT {key}, {mark} FROM new_{name}) marks) new
+            LEFT JOIN (SELECT mark, count(*) AS had FROM (SELECT {mark} FROM {name} {related}) marks GROUP BY mark) old
+            USING (mark) WHERE nth > coalesce(had, 0)) ORDER BY {key}"""
+    else:
+        # By the key's first column, so that what belongs together, such as one review queue, is from one store.
+        lacking = f"new_{name} new WHERE NOT EXISTS (SELECT FROM {name} WHERE {key} = new.{key}) ON CONFLICT DO NOTHING"
+    statement = text(f"INSERT INTO {name} ({columns}) SELECT {columns} FROM {lacking}")
+    written = into.execute(statement, {"runs": run_ids}, execution_options={"preserve_rowcount": True}).rowcount
+    if _is_part_of_run(table):
+        _verify(table, _count(into, lacking, run_ids), _count(into, f"{name} WHERE run_id = ANY(:runs)", run_ids))
+    return written
+
+
+def _interleave(into: Connection, name: str, added: int) -> None:
+    """Put the new rows among the old by their time, or a run from last year would be its version's latest."""
+    if not added:
+        return
+    column, time_of = _TIMED[name]
+    found = into.execute(text(f"SELECT number, {column} FROM {name} ORDER BY 1"), execution_options={"yield_per": 100})
+    rows = [(number, datetime.fromisoformat(time_of(value))) for number, value in found]
+    moving = False
+    for now, wanted in zip(rows, heapq.merge(rows[:-added], rows[-added:], key=lambda row: row[1]), strict=True):
+        if moving := moving or now != wanted:
+            into.execute(text(f"UPDATE {name} SET number = DEFAULT WHERE number = :old"), {"old": wanted[0]})
+
+
+def _verify(table: Table, expected: int | None, found: int) -> None:
+    if found != expected:
+        raise InputError(f"Of {expected:,} rows of {table.name}, the target has {found:,}, so nothing was copied.")
+
+
+def _is_part_of_run(table: Table) -> bool:
+    return table.primary_key.columns[0].name == "run_id"
+
+
+def _content(table: Table) -> list[str]:
+    return [column.name for column in table.c if column is not table.autoincrement_column]
+
+
+def _listed(columns: Iterable[str]) -> str:
+    return ", ".join(f'"{column}"' for column in columns)
+
+
+def _ids(into: Connection, query: str, run_ids: Sequence[str] = ()) -> list[str]:
+    return sorted(into.scalars(text(query), {"runs": list(run_ids)}))
+
+
+def _count(into: Connection, rows: str, run_ids: Sequence[str] = ()) -> int:
+    return int(into.scalar(text(f"SELECT count(*) FROM {rows}"), {"runs": list(run_ids)}))

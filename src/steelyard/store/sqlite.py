@@ -1,0 +1,75 @@
+"""Ways to open a SQLite file: to write, or to read it and change nothing in its folder."""
+
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from sqlalchemy import URL, Engine, NullPool, create_engine
+
+_INDEX_BYTES = 32_768
+
+
+def is_writable(path: Path) -> bool:
+    """Asked first, since SQLite would leave read-only files beside a read-only store, which block later writers."""
+    return os.access(path.resolve().parent, os.W_OK) and (os.access(path, os.W_OK) or not path.exists())
+
+
+def writing(path: Path, *, create: bool) -> Engine:
+    def connect() -> sqlite3.Connection:
+        connection = _connect(path.as_uri())
+        # Somebody else's database is left as it is.
+        if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",) and (create or _is_store(connection)):
+            from filelock import FileLock
+
+            # Two processes that switch a new file at once do not wait for each other.
+            with FileLock(locks(path) / "creation"):
+                connection.execute("PRAGMA journal_mode = WAL")
+        # With WAL this loses nothing when a process is killed, and a power cut cannot corrupt the file.
+        connection.execute("PRAGMA synchronous = NORMAL")
+        return connection
+
+    return create_engine(URL.create("sqlite", database=str(path)), creator=connect)
+
+
+def reading(path: Path) -> Engine:
+    """With no pool, since the way to read it depends on whether its owner has it open just now."""
+    return create_engine("sqlite://", creator=lambda: _reader(path), poolclass=NullPool)
+
+
+def duplicate(path: Path, copy: Path) -> None:
+    with closing(_reader(path)) as source, closing(sqlite3.connect(copy)) as target:
+        source.backup(target)
+
+
+def locks(path: Path) -> Path:
+    return Path(f"{path}-locks")
+
+
+def _reader(path: Path) -> sqlite3.Connection:
+    path = path.resolve()
+    if _size(f"{path}-wal") is None:
+        return _connect(f"{path.as_uri()}?immutable=1")
+    if (_size(f"{path}-shm") or 0) >= _INDEX_BYTES:
+        return _connect(f"{path.as_uri()}?mode=ro")
+    # A log that nobody has open, and no place for its index: this keeps the index in memory.
+    connection = _connect(f"{path.as_uri()}?mode=ro&vfs={'win32' if os.name == 'nt' else 'unix'}-none")
+    connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+    return connection
+
+
+def _connect(uri: str) -> sqlite3.Connection:
+    # SQLite takes the server of a Windows share only as part of the path.
+    uri = uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
+    return sqlite3.connect(uri, uri=True, timeout=120, isolation_level=None, check_same_thread=False)
+
+
+def _is_store(connection: sqlite3.Connection) -> bool:
+    return bool(connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'steelyard_version'").fetchone())
+
+
+def _size(path: str) -> int | None:
+    try:
+        return os.path.getsize(path)
+    except OSError:
+        return None
