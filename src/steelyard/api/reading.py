@@ -6,18 +6,19 @@ from typing import TYPE_CHECKING
 
 from steelyard.analysis import comparison
 from steelyard.analysis.cases import case_detail, case_results
+from steelyard.analysis.kept import sheet_of
 from steelyard.analysis.results import CaseDetail, CaseResult, Comparison, RunSummary
-from steelyard.analysis.scoresheet import Scoresheet
-from steelyard.analysis.summary import summarise
+from steelyard.analysis.summary import summary_of
+from steelyard.api import documents
 from steelyard.errors import InputError
 from steelyard.files.cells import spread
 from steelyard.files.environment import load_environment
-from steelyard.files.written import PathLike, replacing
+from steelyard.files.written import PathLike
 from steelyard.nouns.run import Run
 from steelyard.present import export as exporting
-from steelyard.present.markdown import comparison_document
 from steelyard.store.database import NoStore
 from steelyard.store.store import Store
+from steelyard.text.phrases import Language
 
 if TYPE_CHECKING:
     import pandas
@@ -41,26 +42,34 @@ def list_runs(name: str | None = None, limit: int | None = 20) -> list[RunSummar
     except NoStore:
         return []
     with store:
-        return [summarise(store, Scoresheet(store, run)) for run in store.runs(name, limit)]
+        return [summary_of(store, run) for run in store.runs(name, limit)]
 
 
-def summary(run: RunRef) -> RunSummary:
-    """A run's scores, counts, cost and worst cases."""
+def summary(run: RunRef, out: PathLike | None = None, lang: Language | None = None) -> RunSummary:
+    """A run's scores, counts, cost and worst cases. They are also written to `out` (.md, .pdf or .html), if given."""
+    documents.check_name(out, lang)
     with open_store() as store:
-        return summarise(store, Scoresheet(store, find(store, run)))
+        found = find(store, run)
+        if out is not None:
+            documents.refuse_inputs(store, [found], out)
+            with documents.in_chosen_language(store, found, lang):
+                documents.save(documents.run_document(store, found, documents.form_of(out)), out)
+        return summary_of(store, found)
 
 
-def compare(baseline: RunRef, candidate: RunRef, out: PathLike | None = None) -> Comparison:
-    """Say whether the candidate is better, and write that to `out` (.md) if it is given."""
-    if out is not None and Path(out).suffix.lower() != ".md":
-        raise InputError(f"{out}: a comparison is written as Markdown. End the name with .md.")
+def compare(
+    baseline: RunRef, candidate: RunRef, out: PathLike | None = None, lang: Language | None = None
+) -> Comparison:
+    """Say whether the candidate is better, and write that to `out` (.md, .pdf or .html) if it is given."""
+    documents.check_name(out, lang)
     with open_store() as store:
         first, second = find(store, baseline), find(store, candidate)
         comparison.refuse_unlike(first, second)
-        [result] = comparison.compare(Scoresheet(store, first), [Scoresheet(store, second)])
-    if out is not None:
-        with replacing(Path(out)) as draft:
-            draft.write_text(comparison_document(result), encoding="utf-8")
+        if out is not None:
+            documents.refuse_inputs(store, [first, second], out)
+            with documents.in_chosen_language(store, second, lang):
+                documents.save(documents.comparison_document(store, first, second, documents.form_of(out)), out)
+        [result] = comparison.compare(sheet_of(store, first), [sheet_of(store, second)])
     return result
 
 

@@ -10,6 +10,7 @@ from steelyard.analysis import diagnosis
 from steelyard.analysis.comparison import refuse_unlike
 from steelyard.analysis.diagnosis import ReportEvaluation
 from steelyard.analysis.evaluation import evaluation
+from steelyard.api import documents
 from steelyard.api.bridges import blocking
 from steelyard.api.reading import RunRef, find, open_store
 from steelyard.api.running import SAMPLES, ran, refuse_unknown
@@ -17,14 +18,19 @@ from steelyard.engine.evalfile import read_eval
 from steelyard.engine.evaluate import notifier
 from steelyard.engine.options import JudgeOptions, RunOptions
 from steelyard.errors import InputError
+from steelyard.files.documents import SUFFIXES
 from steelyard.files.environment import load_environment
 from steelyard.files.reports import report_rows
-from steelyard.files.written import PathLike, refuse_overwriting, replacing
+from steelyard.files.written import PathLike, refuse_overwriting
 from steelyard.nouns.run import Run
-from steelyard.present.diagnosis import reports_document, write_csv
+from steelyard.present.diagnosis import write_csv
+from steelyard.present.documents.diagnosis import language_of
 from steelyard.processes.functions import in_thread
 from steelyard.store.store import Store
-from steelyard.text.phrases import choices
+from steelyard.text.phrases import Language, choices, speaking
+
+_OPENING = 2000
+"""Enough characters of a report to tell which fonts it needs."""
 
 
 class ReportOptions(JudgeOptions, total=False):
@@ -34,19 +40,30 @@ class ReportOptions(JudgeOptions, total=False):
     sources: PathLike | None
     allow_private: bool
     out: PathLike | None
-    """A file to write: .md for the diagnoses, .csv for the ranking."""
+    """A file to write: .md, .pdf or .html for the diagnoses, .csv for the ranking."""
+    lang: Language | None
 
 
 @blocking
 async def reports(*paths: PathLike, **options: Unpack[ReportOptions]) -> ReportEvaluation:
     """Judge and diagnose reports: Markdown, Word and PDF files, folders of them, or files of {topic, report} rows."""
     refuse_unknown(options, ReportOptions)
-    out = options.get("out")
-    _check_name(out, paths)
+    out, lang = options.get("out"), options.get("lang")
+    documents.check_name(out, lang, ["csv"])
     load_environment()
+    if out is not None:
+        await in_thread(lambda: _refuse_doomed(out, lang, paths, options.get("sources")))
     rows = report_rows([Path(path) for path in paths], notifier(options))
     async with judged_reports(rows, options) as (store, runs):
-        return await in_thread(lambda: _written(diagnosis.diagnose(store, runs, evaluation(store, runs)), out))
+        result = await in_thread(lambda: diagnosis.diagnose(store, runs, evaluation(store, runs)))
+        try:
+            await in_thread(lambda: _write(store, runs, result, out, lang))
+        except InputError as error:
+            ids = " ".join(run.id for run in runs)
+            raise InputError(
+                f"{error}\nThe results are kept. To write them: steelyard diagnose {ids} --out FILE"
+            ) from None
+        return result
 
 
 @blocking
@@ -75,39 +92,54 @@ def judged_reports(
     return ran(read_eval({"suite": rows, "report": settings}, options), cast(RunOptions, shared), at)
 
 
-def diagnose(*runs: RunRef, case_id: str | None = None, out: PathLike | None = None) -> ReportEvaluation:
+def diagnose(
+    *runs: RunRef, case_id: str | None = None, out: PathLike | None = None, lang: Language | None = None
+) -> ReportEvaluation:
     """The diagnoses of stored runs that were judged as reports, or of one report in them."""
-    _check_name(out, ())
+    documents.check_name(out, lang, ["csv"])
     with open_store() as store:
         found = [find(store, run) for run in runs]
         for run in found[1:]:
             refuse_unlike(found[0], run)
+        if out is not None:
+            documents.refuse_inputs(store, found, out)
         result = diagnosis.diagnose(store, found, evaluation(store, found))
-    if case_id is not None:
-        ids = [report.id for report in result.reports]
-        if case_id not in ids:
-            raise InputError(f"There is no report '{case_id}' in it. {choices(case_id, ids)}")
-        result = result.model_copy(update={"reports": [report for report in result.reports if report.id == case_id]})
-    return _written(result, out)
+        if case_id is not None:
+            ids = [report.id for report in result.reports]
+            if case_id not in ids:
+                raise InputError(f"There is no report '{case_id}' in it. {choices(case_id, ids)}")
+            result = result.model_copy(update={"reports": [each for each in result.reports if each.id == case_id]})
+        _write(store, found, result, out, lang)
+    return result
 
 
-def _check_name(out: PathLike | None, inputs: Sequence[PathLike]) -> None:
+def _refuse_doomed(out: PathLike, lang: Language | None, paths: Sequence[PathLike], sources: PathLike | None) -> None:
+    """Whatever would keep the file from being written, before anything is paid for."""
+    refuse_overwriting(out, *paths)
+    folders = Path(out).resolve().parents
+    if Path(out).suffix.lower() in SUFFIXES and any(Path(path).resolve() in folders for path in paths):
+        raise InputError(f"{out}: it is among the reports, and would be read as one. Write it outside their folder.")
+    if sources and Path(out).suffix.lower() != ".csv" and Path(sources).resolve() in folders:
+        raise InputError(
+            f"{out}: it is among the saved pages, and would be read as one. Write it outside their folder."
+        )
+    documents.refuse_unwritable(out)
+    if documents.form_of(out) == "pdf":
+        letters = set("中文" if lang == "zh" else "")
+        for row in report_rows([Path(path) for path in paths], lambda _: None):
+            letters.update(row["query"], row.get("response", "")[:_OPENING])
+        documents.refuse_without_font("".join(letters))
+
+
+def _write(
+    store: Store, runs: list[Run], result: ReportEvaluation, out: PathLike | None, lang: Language | None
+) -> None:
     if out is None:
         return
-    if Path(out).suffix.lower() not in (".md", ".csv"):
-        raise InputError(f"{out}: end the name with .md for the diagnoses, or .csv for the ranking.")
-    refuse_overwriting(out, *inputs)
-    if Path(out).suffix.lower() == ".md" and any(
-        Path(path).resolve() in Path(out).resolve().parents for path in inputs
-    ):
-        raise InputError(f"{out}: it is among the reports, and would be read as one. Write it outside their folder.")
-
-
-def _written(result: ReportEvaluation, out: PathLike | None) -> ReportEvaluation:
-    if out is not None:
-        with replacing(Path(out)) as draft:
-            if Path(out).suffix.lower() == ".csv":
-                write_csv(result, draft)
-            else:
-                draft.write_text(reports_document(result), encoding="utf-8")
-    return result
+    if Path(out).suffix.lower() == ".csv":
+        write_csv(result, Path(out))
+        return
+    with speaking(lang or language_of([report.topic for report in result.reports])):
+        # Summed up again, for notes in the document's language.
+        told = result.model_copy(update=dict(evaluation(store, runs)))
+        documents.save(documents.reports_document(told, documents.form_of(out), own_languages=not lang), out)

@@ -10,12 +10,17 @@ import steelyard
 from steelyard.cli.options import RUN_HELP, BaseUrl, KeyVariable, Model, RubricName, RunName
 from steelyard.cli.output import INCOMPLETE, AsJson, emit, reported, watched
 from steelyard.errors import InputError
+from steelyard.text.phrases import Language
+
+Document = Annotated[Path | None, Option(metavar="FILE", help="Also write it as a document: .md, .pdf or .html.")]
+Lang = Annotated[Language | None, Option(help="The document's language. By default, that of its content.")]
 
 
 def compare(
     baseline: Annotated[str, Argument(help=RUN_HELP)],
     candidate: Annotated[str, Argument(help="The run to set against it.")],
-    out: Annotated[Path | None, Option(metavar="FILE.md", help="Also write the comparison as Markdown.")] = None,
+    out: Document = None,
+    lang: Lang = None,
     head_to_head: Annotated[
         Path | None, Option(metavar="EVAL", help="Have this eval's judge compare the answers side by side instead.")
     ] = None,
@@ -30,12 +35,12 @@ def compare(
 
     judge = {"model": model, "base_url": base_url, "api_key_env": api_key_env, "rubric": rubric}
     with reported(as_json):
-        if head_to_head and out:
+        if head_to_head and (out or lang):
             raise InputError("--out writes a comparison of scores. With --head-to-head, use --json.")
         if not head_to_head:
             if any(judge.values()):
                 raise InputError("Stored scores need no judge. To have one compare answers, add --head-to-head EVAL.")
-            emit(steelyard.compare(baseline, candidate, out), as_json, show_comparison)
+            emit(steelyard.compare(baseline, candidate, out, lang), as_json, show_comparison)
             return
     _head_to_head(baseline, candidate, head_to_head, judge, as_json)
 
@@ -69,6 +74,8 @@ def show(
     run: RunName,
     case: Annotated[str | None, Argument(help="A case's id. Without it, the run's summary is shown.")] = None,
     full: Annotated[bool, Option("--full", help="Show long texts whole.")] = False,
+    out: Document = None,
+    lang: Lang = None,
     as_json: AsJson = False,
 ) -> None:
     """Show a run, or one case with its trace, the judge's prompt and its raw reply."""
@@ -77,7 +84,9 @@ def show(
 
     with reported(as_json):
         if case is None:
-            emit(steelyard.summary(run), as_json, show_run)
+            emit(steelyard.summary(run, out, lang), as_json, show_run)
+        elif out or lang:
+            raise InputError("--out writes a whole run. Leave out the case, or use --json.")
         else:
             emit(steelyard.show(run, case), as_json, partial(show_case, full=full))
 

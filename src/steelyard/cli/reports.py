@@ -11,6 +11,7 @@ from typer import Argument, Option
 import steelyard
 from steelyard.cli.options import BaseUrl, Batch, Budget, KeyVariable, Model
 from steelyard.cli.output import INCOMPLETE, AsJson, emit, evaluate, reported, watched
+from steelyard.cli.reading import Lang
 from steelyard.text.phrases import count
 
 
@@ -28,7 +29,9 @@ class Task(StrEnum):
 Reports = Annotated[
     list[Path], Argument(metavar="FILE...", help="Markdown, Word or PDF files, folders, or rows of {topic, report}.")
 ]
-Document = Annotated[Path | None, Option(metavar="FILE", help="Also write the diagnoses (.md) or the ranking (.csv).")]
+Document = Annotated[
+    Path | None, Option(metavar="FILE", help="Also write the diagnoses (.md, .pdf, .html) or the ranking (.csv).")
+]
 Lines = Annotated[Path, Option(metavar="FILE", help="The JSON Lines file to write.")]
 Seed = Annotated[int, Option(metavar="N", help="For the sample of section pairs in a very long report.")]
 AllowPrivate = Annotated[bool, Option("--allow-private", help="Read pages on private and loopback addresses too.")]
@@ -47,6 +50,7 @@ def reports(
     allow_private: AllowPrivate = False,
     seed: Seed = 0,
     out: Document = None,
+    lang: Lang = None,
     budget: Budget = None,
     batch: Batch = False,
     model: Model = None,
@@ -63,13 +67,14 @@ def diagnose(
     runs: Annotated[list[str], Argument(metavar="RUN...", help="Runs that were judged as reports.")],
     case_id: Annotated[str | None, Option("--id", metavar="ID", help="Only this report.")] = None,
     out: Document = None,
+    lang: Lang = None,
     as_json: AsJson = False,
 ) -> None:
     """Show the diagnoses of reports that were already judged."""
     from steelyard.present.diagnosis import show_reports
 
     with reported(as_json):
-        emit(steelyard.diagnose(*runs, case_id=case_id, out=out), as_json, show_reports)
+        emit(steelyard.diagnose(*runs, case_id=case_id, out=out, lang=lang), as_json, show_reports)
 
 
 def citations(files: Reports, out: Lines, as_json: AsJson = False) -> None:

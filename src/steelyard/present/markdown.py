@@ -1,27 +1,11 @@
-"""Markdown: a comparison, and the pieces that other documents share."""
+"""The pieces of Markdown, in which users' text stays text."""
 
 import re
 from collections.abc import Iterable, Sequence
 
-from steelyard.analysis.results import Comparison
-from steelyard.present import words
-
-
-def comparison_document(comparison: Comparison) -> str:
-    baseline, candidate = words.names(comparison)
-    lines = [f"# {escaped(candidate)} against {escaped(baseline)}", "", escaped(words.verdict(comparison)), ""]
-    rows = words.difference_rows(comparison)
-    lines += table(("Measure", "Difference, 95% interval, pairs", "Winner"), rows)
-    sections = {
-        "Cases that fell furthest": comparison.worse,
-        "Cases that rose furthest": comparison.better,
-        "Changes in the agent": [line for changed in comparison.changes for line in words.change(changed)],
-        "Notes": comparison.notes,
-    }
-    for title, entries in sections.items():
-        if entries:
-            lines += ["", f"## {title}", "", *(f"- {escaped(entry)}" for entry in entries)]
-    return "\n".join(lines) + "\n"
+# GitHub makes links of bare addresses and @names, whatever is escaped in them, but not inside code.
+_ADDRESS = r"(?i:[a-z]{1,10}://|www\.|[a-z0-9.+-]{0,64}@)[!#-;=?-_a-{}~]*[a-zA-Z0-9/]"
+_MARKUP = re.compile(rf"(?P<address>(?:{_ADDRESS})+)|[\\`*<>|&~$#]|\](?=[(:\[])|(?<!\w)_|_(?!\w)")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
@@ -38,5 +22,5 @@ def fenced(lines: Iterable[str]) -> list[str]:
 
 def escaped(text: str, *, inline: bool = False) -> str:
     """Users' text, which must not turn into links, images, HTML, lists or table cells."""
-    line = re.sub(r"[\\`*<>|&~$#]|\](?=[(:\[])|(?<!\w)_|_(?!\w)", r"\\\g<0>", " ".join(text.split()))
+    line = _MARKUP.sub(lambda found: f"`{found[0]}`" if found["address"] else f"\\{found[0]}", " ".join(text.split()))
     return line if inline else re.sub(r"^(\d+(?=[.)] )|(?=[-+]))", r"\1\\", line)

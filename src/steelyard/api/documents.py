@@ -1,0 +1,119 @@
+"""Runs, comparisons and diagnoses as documents, in the language that is being spoken."""
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+from typing import Literal, cast, get_args
+
+from steelyard.analysis.comparison import refuse_unlike
+from steelyard.analysis.diagnosis import ReportEvaluation, diagnose
+from steelyard.analysis.evaluation import evaluation
+from steelyard.errors import InputError
+from steelyard.files.written import PathLike, refuse_overwriting, replacing
+from steelyard.nouns.run import Run
+from steelyard.present.documents.comparison import comparison_outline
+from steelyard.present.documents.diagnosis import diagnosis_outline, language_of
+from steelyard.present.documents.outline import Document, tidied
+from steelyard.present.documents.run import run_outline
+from steelyard.store.store import Store
+from steelyard.text.phrases import Language, say, speaking
+
+Form = Literal["md", "pdf", "html"]
+FORMS: tuple[Form, ...] = get_args(Form)
+_SAMPLE = 9
+
+
+def run_document(store: Store, run: Run, form: Form) -> bytes:
+    return _written(run_outline(store, run), form)
+
+
+def comparison_document(store: Store, baseline: Run, candidate: Run, form: Form) -> bytes:
+    refuse_unlike(baseline, candidate)
+    return _written(comparison_outline(store, baseline, candidate), form)
+
+
+def diagnosis_document(store: Store, run: Run, position: int | None, form: Form) -> bytes:
+    """Of the report at `position`, or with None of all the run's."""
+    found = diagnose(store, [run], evaluation(store, [run]))
+    if position is not None:
+        if not (judged := next(store.judged(run.id, positions=[position]), None)):
+            raise InputError(say(f"Run {run.id} has no such report.", f"运行 {run.id} 中没有这份报告。"))
+        # Repeats share an id, and are told apart by their order.
+        alike = [each.item.position for each in store.judged(run.id, case_id=judged.item.case.id)]
+        report = [report for report in found.reports if report.id == judged.item.case.id][alike.index(position)]
+        found = found.model_copy(update={"reports": [report]})
+    return reports_document(found, form)
+
+
+def reports_document(found: ReportEvaluation, form: Form, *, own_languages: bool = False) -> bytes:
+    return _written(diagnosis_outline(found, whole=form == "md", own_languages=own_languages), form)
+
+
+def _written(document: Document, form: Form) -> bytes:
+    # Jinja and Typst are imported only by whoever needs them.
+    if form == "md":
+        from steelyard.present.documents.markdown import write
+    elif form == "html":
+        from steelyard.present.documents.html import write
+    elif form == "pdf":
+        from steelyard.present.documents.pdf import write
+    else:
+        raise InputError(f"A document is one of {', '.join(FORMS)}, not '{form}'.")
+    return write(tidied(document))
+
+
+def form_of(out: PathLike) -> Form:
+    return cast(Form, Path(out).suffix.lower()[1:])
+
+
+def save(content: bytes, out: PathLike) -> None:
+    with replacing(Path(out)) as draft:
+        draft.write_bytes(content)
+
+
+def in_chosen_language(store: Store, run: Run, lang: Language | None) -> AbstractContextManager[None]:
+    """`lang`, or else that of the run's first queries."""
+    first = store.judged(run.id, positions=range(_SAMPLE))
+    return speaking(lang or language_of([judged.item.case.query for judged in first]))
+
+
+def check_name(out: PathLike | None, lang: Language | None, also: Sequence[str] = ()) -> None:
+    if lang is not None and lang not in get_args(Language):
+        raise InputError(f"A document's language is en or zh, not '{lang}'.")
+    if out is None:
+        if lang:
+            raise InputError("--lang is the language of a document. Name one with --out FILE.")
+        return
+    *endings, last = (f".{form}" for form in (*FORMS, *also))
+    if Path(out).suffix.lower() not in (*endings, last):
+        raise InputError(f"{out}: end the name with {', '.join(endings)} or {last}.")
+    if os.path.isdir(out):
+        raise InputError(f"{out}: this is a folder. Name a file.")
+
+
+def refuse_inputs(store: Store, runs: Iterable[Run], out: PathLike) -> None:
+    """A report that was read from a file has that file's path as its id."""
+    paths = {Path(out), Path(out).resolve()}
+    with suppress(ValueError):  # On another drive
+        paths.add(Path(os.path.relpath(out)))
+    for run in runs:
+        reports = [path for path in paths if any(store.judged(run.id, case_id=path.as_posix()))]
+        refuse_overwriting(out, run.suite.path, run.eval_file, *filter(os.path.exists, reports))
+
+
+def refuse_unwritable(out: PathLike) -> None:
+    """Only trying tells. The draft is given up, so a file that is there stays as it is."""
+    with suppress(_Tried), replacing(Path(out)) as draft:
+        draft.touch()
+        raise _Tried
+
+
+def refuse_without_font(text: str) -> None:
+    from steelyard.present.documents.fonts import Fonts
+
+    Fonts().missing(text)
+
+
+class _Tried(Exception):
+    pass

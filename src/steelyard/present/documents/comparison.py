@@ -1,0 +1,89 @@
+"""The outline of a comparison."""
+
+from collections.abc import Iterator
+
+from steelyard.analysis.comparison import compare
+from steelyard.analysis.kept import sheet_of
+from steelyard.analysis.results import Comparison, RunSummary
+from steelyard.analysis.scoresheet import Scoresheet
+from steelyard.analysis.shortfalls import worst_answers
+from steelyard.analysis.summary import summary_of
+from steelyard.nouns.run import Run
+from steelyard.present import pictures, words
+from steelyard.present.documents import parts
+from steelyard.present.documents.outline import Block, Charts, Document, Entries, Entry, Heading, Table
+from steelyard.store.store import Store
+from steelyard.text.phrases import say, shorten
+
+_IN_FULL = 3
+
+
+def comparison_outline(store: Store, baseline: Run, candidate: Run) -> Document:
+    before, after = sheet_of(store, baseline), sheet_of(store, candidate)
+    [comparison] = compare(before, [after])
+    summaries = summary_of(store, baseline, before), summary_of(store, candidate, after)
+    blocks = [
+        parts.verdict(comparison),
+        *parts.grounds(summaries, comparison.notes),
+        *_figures(comparison, *summaries),
+        *_changes(comparison),
+        *_moved(store, comparison, before, after),
+    ]
+    old, new = words.names(comparison)
+    subtitle = f"{say('Comparison, case by case', '逐用例配对比较')} · {parts.started(summaries[1])}"
+    return Document(say(f"{new} against {old}", f"{new} 对比 {old}"), subtitle, blocks)
+
+
+def _figures(comparison: Comparison, baseline: RunSummary, candidate: RunSummary) -> Iterator[Block]:
+    old, new = words.names(comparison)
+    measure = say("Measure", "指标")
+    if rows := words.difference_rows(comparison):
+        header = (
+            measure,
+            say("Difference, 95% interval, pairs", "差值、95% 置信区间、配对数"),
+            say("Winner", "胜出方"),
+        )
+        note = say(
+            f"{new} less {old} [95% interval], pairs. Only a difference that is clear has a winner.",
+            f"{new} 减去 {old} [95% 置信区间]，配对数。只有明确的差异才判定胜负。",
+        )
+        yield Heading(say("Differences", "差异"), note=note)
+        yield Charts(pictures.differences(comparison), table=Table(header, rows))
+    if means := words.score_rows([baseline, candidate]):
+        yield Heading(say("Scores of each version", "各版本的得分"), note=parts.mean_heading())
+        yield Table((measure, old, new), means)
+    if radar := pictures.radar(comparison, baseline, candidate):
+        yield Charts([radar])
+
+
+def _changes(comparison: Comparison) -> Iterator[Block]:
+    if changes := [lines for changed in comparison.changes if (lines := words.change(changed))]:
+        yield Heading(say("Changes in the agent", "智能体的改动"))
+        yield Entries([Entry(first, details) for first, *details in changes])
+
+
+def _moved(store: Store, comparison: Comparison, before: Scoresheet, after: Scoresheet) -> Iterator[Block]:
+    if not (headline := next(pictures.gaps(comparison), None)):
+        return
+    measure, _, share = headline
+
+    def scores(case: int) -> list[str]:
+        places = (before, before.index[after.keys[case]]), (after, case)
+        found = (sheet.columns[measure].given[at] for sheet, at in places)
+        return [f"{score:.0%}" if share else f"{score:.2f}" for score in found]
+
+    numbers = dict(zip(after.ids, range(len(after.ids)), strict=True))
+    header = say("Case", "用例"), say("Query", "问题"), *words.names(comparison)
+    for title, ids in (
+        (say("Cases that fell furthest", "退步最多的用例"), comparison.worse),
+        (say("Cases that rose furthest", "进步最多的用例"), comparison.better),
+    ):
+        if not (cases := [numbers[each] for each in ids]):
+            continue
+        answers = dict(worst_answers(store, after, cases))
+        yield Heading(title, note=pictures.title(measure).capitalize())
+        yield Table(
+            header, [(after.ids[case], shorten(answers[case].item.case.query, 100), *scores(case)) for case in cases]
+        )
+        for case in cases[:_IN_FULL] if ids is comparison.worse else ():
+            yield from parts.case(answers[case], after.run, f"{pictures.title(measure)} {' → '.join(scores(case))}")

@@ -1,0 +1,232 @@
+"""The outline of reports' diagnoses. The terminal draws each report's part of it too."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from steelyard.analysis.diagnosis import Diagnosis, ReportEvaluation
+from steelyard.analysis.results import Mean
+from steelyard.analysis.trust.overruling import ReviewedClaim
+from steelyard.nouns.findings import CITATIONS, REPETITION, STATUS_OF_LABEL
+from steelyard.present import charts, pictures, words
+from steelyard.present.documents import parts
+from steelyard.present.documents.outline import (
+    Block,
+    Charts,
+    Document,
+    Entries,
+    Entry,
+    Heading,
+    Lead,
+    Paragraph,
+    Table,
+    Tone,
+    bullets,
+)
+from steelyard.present.svg import Chart
+from steelyard.present.terminal import ranked
+from steelyard.text.phrases import Language, count, in_language, language, say, shorten, speaking
+
+_STATUSES: dict[str, tuple[str, str, Tone]] = {
+    "supported": ("supported", "支持", "good"),
+    "partial": ("partly supported", "部分支持", "warn"),
+    "unsupported": ("not supported", "不支持", "bad"),
+    "unreachable": ("unreachable", "无法访问", "warn"),
+    "unresolved": ("unresolved", "无网址", "warn"),
+    "unassessed": ("not assessed", "未评估", "quiet"),
+    "judge_failed": ("the judge failed", "评判失败", "quiet"),
+}
+_MOST_REPORTS, _MOST_RANKED, _MOST_ENTRIES = 100, 500, 30
+
+
+def language_of(texts: Sequence[str]) -> Language:
+    """That of most of them."""
+    return "zh" if 2 * sum(in_language(text, "en", "zh") == "zh" for text in texts) > len(texts) else "en"
+
+
+def by_rank(evaluation: ReportEvaluation) -> list[Diagnosis]:
+    return sorted(evaluation.reports, key=lambda report: report.rank)
+
+
+def diagnosis_outline(evaluation: ReportEvaluation, *, whole: bool, own_languages: bool) -> Document:
+    """Unless it is `whole`, long lists are cut. With `own_languages`, each report's part is in its topic's."""
+    reports, runs = by_rank(evaluation), evaluation.runs
+    most = None if whole else _MOST_ENTRIES
+    subtitle = f"{say('Diagnosis', '报告诊断')} · {parts.started(runs[-1])}"
+    if len(reports) == 1:
+        [report] = reports
+        own = [run for run in runs if run.id == report.run_id]
+        blocks = [_lead(report), *parts.grounds(own), *findings(report, most)]
+        return Document(shorten(report.topic, 300), f"{subtitle} · {report.id}", blocks)
+    blocks = [
+        *map(parts.verdict, evaluation.comparisons),
+        _tally(reports),
+        *parts.grounds(runs),
+        *_versions(evaluation),
+    ]
+    listed, told = (reports, reports) if whole else (reports[:_MOST_RANKED], reports[:_MOST_REPORTS])
+    blocks += [Heading(say("Reports, best first", "报告排名")), ranking(listed, len(runs) > 1, 120)]
+    if len(told) < len(reports):
+        english = f"Of {len(reports):,} reports, {len(listed):,} are ranked here and the first {len(told)} follow."
+        chinese = f"共 {len(reports):,} 份报告，此处列出 {len(listed):,} 份，下文诊断前 {len(told)} 份。"
+        blocks.append(Paragraph(say(f"{english} Markdown has them all.", f"{chinese}完整内容见 Markdown。"), "warn"))
+    for report in told:
+        with speaking(language_of([report.topic]) if own_languages else language.get()):
+            place = say(f"No. {report.rank}", f"第 {report.rank} 名")
+            note = " · ".join([place, report.id, *[report.version] * (len(runs) > 1)])
+            blocks += [Heading(shorten(report.topic, 300), 1, note), _lead(report), *findings(report, most)]
+    return Document(say(count(len(reports), "report"), f"{len(reports):,} 份报告"), subtitle, blocks)
+
+
+def ranking(reports: Sequence[Diagnosis], versions: bool, width: int) -> Table:
+    def number(score: float | None) -> str:
+        return "-" if score is None else f"{round(score, 2):g}"
+
+    def share(part: int, total: int) -> str:
+        return say(f"{part} of {total}", f"{part}/{total}") if total else "-"
+
+    columns = {
+        say("report", "报告"): [
+            f"{report.rank}. {shorten(report.topic, width // (2 if in_language(report.topic, '', 'wide') else 1))}"
+            for report in reports
+        ],
+        say("id", "编号"): [report.id for report in reports],
+        say("version", "版本"): [report.version if versions else "-" for report in reports],
+        words.measure("overall"): [number(report.overall) for report in reports],
+        words.measure(REPETITION): [number(report.scores.get(REPETITION)) for report in reports],
+        _status("supported"): [share(each.citations.supported, each.citations.total) for each in reports],
+        say("checked", "已核查"): [share(each.citations.checked, each.citations.total) for each in reports],
+    }
+    shown = {name: cells for name, cells in columns.items() if set(cells) != {"-"}}
+    return Table(list(shown), list(zip(*shown.values(), strict=True)))
+
+
+def findings(report: Diagnosis, most: int | None) -> Iterator[Block]:
+    """One report's scores, and up to `most` entries of each of its lists."""
+    yield Heading(say("Scores", "评分"))
+    if drawn := list(_charts(report)):
+        yield Charts(drawn)
+    yield Entries(list(_scores(report)))
+    repeats = [
+        Entry(
+            pair.explanation,
+            [f"“{quote}”" for quotes in zip(*pair.quotes, strict=False) for quote in quotes]
+            or [f"“{quote}”" for side in pair.quotes for quote in side],
+            label=f"{pair.titles[0]} / {pair.titles[1]}",
+            figure=parts.out_of(round(pair.score, 1), 4),
+        )
+        for pair in report.repeats
+    ]
+    lists = {
+        say("Factual risks, worst first", "事实风险（由重到轻）"): Entries(list(map(_claim, report.risks))),
+        say("Confirmed by a person", "经人工确认"): Entries(
+            [_claim(each) for each in report.supported if each.overruled]
+        ),
+        say("Repeated passages", "重复内容"): Entries(repeats),
+        say("Missing aspects", "缺失的方面"): bullets(report.missing),
+        say("Figures and strong claims with no evidence", "没有依据的数字和论断"): bullets(report.uncited),
+        say("For a person to check", "需要人工核实"): bullets(report.to_check),
+        say("For the next round of research", "下一轮研究清单"): bullets(report.next_round),
+    }
+    for title, found in lists.items():
+        if shown := found.entries[:most]:
+            yield Heading(title)
+            yield replace(found, entries=shown)
+        if rest := len(found.entries) - len(shown):
+            yield Paragraph(say(f"and {rest:,} more, in --out FILE.md", f"另有 {rest:,} 条，见 --out FILE.md"), "quiet")
+
+
+def _lead(report: Diagnosis) -> Lead:
+    counts = report.citations
+    if counts.unsupported or report.status == "agent_failed":
+        return Lead(report.summary, "bad")
+    return Lead(report.summary, "warn" if counts.supported < counts.total else "plain")
+
+
+def _tally(reports: Sequence[Diagnosis]) -> Block:
+    best, flawed = shorten(reports[0].topic, 80), sum(bool(report.citations.unsupported) for report in reports)
+    if not any(score is not None for score in reports[0].scores.values()):
+        return Lead(say("No report has a score.", "所有报告均无评分。"), "warn")
+    sentence = say(f"The best of {len(reports):,} reports is “{best}”.", f"{len(reports):,} 份报告中最好的是“{best}”。")
+    if flawed:
+        sentence += say(
+            f" In {count(flawed, 'report')}, a cited page does not support a claim.",
+            f"有 {flawed:,} 份报告的部分引用得不到所引页面的支持。",
+        )
+    return Lead(sentence, "warn" if flawed else "plain")
+
+
+def _versions(evaluation: ReportEvaluation) -> Iterator[Block]:
+    runs = ranked(evaluation.runs)
+    if len(runs) == 1:
+        if means := pictures.means(runs[0]):
+            yield Heading(say("Scores over all reports", "全部报告的得分"), note=parts.mean_heading())
+            yield Charts(means, table=Table((say("Measure", "指标"), runs[0].name), words.score_rows(runs)))
+        return
+    names = [name for name in runs[0].dimensions if any(run.dimensions.get(name, Mean()).n for run in runs)]
+    rows = [(run.name, *(words.mean(run.dimensions.get(name, Mean()), share=False) for name in names)) for run in runs]
+    drawn = [
+        charts.intervals(
+            words.measure(name),
+            [
+                pictures.span(run.name, mean, share=False)
+                for run in runs
+                if (mean := run.dimensions.get(name, Mean())).n
+            ],
+            runs[0].scales[name],
+        )
+        for name in names
+    ]
+    if drawn:
+        yield Heading(say("Versions, best first", "版本排名"), note=parts.mean_heading())
+        yield Charts(drawn, table=Table((say("version", "版本"), *map(words.measure, names)), rows))
+
+
+def _status(status: str) -> str:
+    return say(*_STATUSES[status][:2])
+
+
+def _charts(report: Diagnosis) -> Iterator[Chart]:
+    by_scale: dict[tuple[int, int], list[charts.Span]] = {}
+    for name, score in report.scores.items():
+        if score is not None and name != CITATIONS:
+            said = parts.out_of(score, report.scales[name][1])
+            by_scale.setdefault(report.scales[name], []).append(
+                charts.Span(words.measure(name), score, score, score, said)
+            )
+    for (low, high), spans in by_scale.items():
+        yield charts.intervals(say(f"From {low} to {high}", f"{low} 至 {high} 分"), spans, (low, high))
+    if report.citations.total:
+        colours = {"supported": "good", "unsupported": "bad"}
+        bars = [
+            charts.Bar(_status(status), number, colours.get(status, "other"))
+            for status, number in report.citations
+            if number or status in STATUS_OF_LABEL.values()
+        ]
+        yield charts.histogram(say("Cited claims", "引用核查结果"), bars, 560)
+
+
+def _scores(report: Diagnosis) -> Iterator[Entry]:
+    unscored: dict[str, list[str]] = {}
+    for name, score in report.scores.items():
+        explanation, label = report.explanations.get(name, ""), words.measure(name)
+        if name == CITATIONS and report.citations.total:
+            listed = ", ".join(f"{_status(status)} {number}" for status, number in report.citations if number)
+            yield Entry(explanation, [listed], label, "" if score is None else f"{score:.0%}")
+        elif score is None:
+            unscored.setdefault(explanation, []).append(label)
+        else:
+            yield Entry(explanation, label=label, figure=parts.out_of(score, report.scales[name][1]))
+    for explanation, names in unscored.items():
+        yield Entry(f"{say('no score', '无评分')}. {explanation}", label=", ".join(names), tone="quiet")
+
+
+def _claim(claim: ReviewedClaim) -> Entry:
+    details = [
+        f"{claim.url or claim.source} - {claim.explanation}",
+        *(f"{say('The page says: ', '页面原文：')}“{quote}”" for quote in claim.quotes),
+    ]
+    if by := claim.overruled:
+        was = _status(by.judge_status)
+        labelled = say(f"Labelled by {by.rater}; the judge said: {was}.", f"由 {by.rater} 判定；评判器原判：{was}。")
+        details.insert(0, f"{labelled} {by.note}".strip())
+    return Entry(f"“{claim.claim}”", details, _status(claim.status).capitalize(), tone=_STATUSES[claim.status][2])

@@ -1,0 +1,80 @@
+"""What the outlines share."""
+
+from collections.abc import Iterator, Sequence
+
+from steelyard.analysis.results import Comparison, RunSummary
+from steelyard.analysis.shortfalls import shortfalls
+from steelyard.nouns.outcome import scale
+from steelyard.nouns.run import Run
+from steelyard.present import words
+from steelyard.present.documents.outline import Block, Entries, Entry, Heading, Lead, Paragraph, Quote, Tone, cut
+from steelyard.store.store import Judged
+from steelyard.text.phrases import say, shorten
+
+_SHORTFALLS = 3
+
+
+def started(run: RunSummary) -> str:
+    return f"{run.created_at.astimezone():%Y-%m-%d %H:%M %Z}"
+
+
+def mean_heading() -> str:
+    return say("Mean [95% interval], cases", "均值 [95% 置信区间]，用例数")
+
+
+def verdict(comparison: Comparison) -> Lead:
+    headline = next((value for _, value, _ in words.measures(comparison)), None)
+    tone: Tone = "plain" if not (headline and headline.winner) else "good" if (headline.difference or 0) > 0 else "bad"
+    return Lead(words.verdict(comparison), tone)
+
+
+def grounds(runs: Sequence[RunSummary], notes: Sequence[str] = ()) -> Iterator[Block]:
+    """What a verdict rests on: anything that bears on trusting it, the counts, and the judge with its standing."""
+    many = len(runs) > 1
+    for run in runs:
+        whose = f"{run.name} ({run.id}): " * many
+        state = say("Incomplete. ", "运行未完成。") * (run.status == "incomplete")
+        if own := [note for note in run.notes if note not in notes]:
+            yield Paragraph(whose + state + " ".join(own), "warn")
+    yield from (Paragraph(note, "warn") for note in notes)
+    entries = [
+        Entry(
+            words.counts(run) + say(" (part of the suite)", "（仅用例集的一部分）") * (not run.suite.whole),
+            [say(f"Run {run.id}", f"运行 {run.id}") + f" · {started(run)} · {words.usage(run.usage)}"],
+            label=run.name if many else say("Cases", "用例"),
+        )
+        for run in runs
+    ]
+    entries.append(Entry(runs[0].judge, label=say("Judge", "评判器")))
+    if standing := runs[0].standing:
+        tone: Tone = "warn" if standing.alarm or not standing.checked_at else "plain"
+        entries.append(Entry(standing.text, label=say("Judge's standing", "评判器可信度"), tone=tone))
+    yield Entries(entries)
+
+
+def case(judged: Judged, run: Run, note: str) -> Iterator[Block]:
+    """A case, what was answered, and why that fell short."""
+    answer = judged.item.answer
+    yield Heading(shorten(judged.item.case.id, 120), 3, note)
+    yield Quote(say("Query", "问题"), cut(judged.item.case.query, 300))
+    if answer and answer.text().strip():
+        yield Quote(say("Answer", "回答"), cut(answer.text(), 400))
+    if failure := answer and answer.failure():
+        yield Entries([Entry(cut(failure, 400), label=say("The agent failed", "智能体失败"), tone="bad")])
+    elif short := shortfalls(judged, run):
+        entries = [
+            Entry(
+                cut(each.explanation, 400),
+                label=words.measure(each.name),
+                figure=out_of(each.score or 0, scale(each.name, run.rubric)[1]),
+                tone="bad",
+            )
+            for each in short[:_SHORTFALLS]
+        ]
+        if rest := [words.measure(each.name) for each in short[_SHORTFALLS:]]:
+            entries.append(Entry(", ".join(rest), label=say("Also short on", "其他未达标项")))
+        yield Entries(entries)
+
+
+def out_of(score: float, top: int) -> str:
+    return f"{round(score, 2):g}/{top}"
