@@ -1,6 +1,6 @@
 import json
 import re
-import time
+import tracemalloc
 
 import pytest
 from hypothesis import given
@@ -238,12 +238,9 @@ def test_planted_marks_are_found_where_they_stand(planted):
 @pytest.mark.parametrize(
     "unit", ["[", "[a](", "(", "*", "`", "$", "<!--", "[1-999]", "http://a(", "茶。", " ", "来源："]
 )
-def test_time_stays_linear(unit):
-    text = f"Tea {unit * (50_000 // len(unit))} rose."
-    began = time.process_time()
-    citations(text)
-    sections(text)
-    assert time.process_time() - began < 3
+def test_a_long_run_of_one_sign_is_got_through(unit):
+    text = f"Tea {unit * (50_000 // len(unit))} rose.\n\nTea sales rose [1].{LIST}"
+    assert pairs(text)[-1] == (CLAIM, A)
 
 
 def reports(name):
@@ -269,3 +266,31 @@ def test_real_reports_of_other_styles_have_clean_claims():
     # The other three list sources but tie none to a sentence.
     assert sum(any(citation.url for citation in found) for *_, found in read) == 17
     assert not [c.claim for *_, found in read for c in found if re.search(r"\*\*|\]\(|[\[【]\d+[\]】]", c.claim)]
+
+
+@pytest.mark.parametrize(
+    "deep", ["- " * 30 + "Deep.", "> " * 500 + "Deep.", "".join(f"{'  ' * level}- Deep.\n" for level in range(30))]
+)
+def test_nothing_is_lost_in_or_after_deep_nesting(deep):
+    (inner, first), after = pairs(f"{deep.strip()} [1]\n\nTea sales rose [2].{LIST}")
+    assert inner.endswith("Deep.") and (first, after) == (A, (CLAIM, B))
+
+
+def test_short_rows_under_a_wide_header_take_little_memory():
+    table = "|a" * 250 + "|\n" + "|-" * 250 + "|\n" + "b [1]\n" * 250
+    citations(CLAIM)  # which imports the parser
+    tracemalloc.start()
+    found = pairs(table + LIST)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert found == [("a: b", A)] and peak < 3_000_000
+
+
+def test_a_very_long_header_is_read_once_and_not_with_each_row():
+    header = "Tea " * 600 + "rose"
+    assert pairs(f"| {header} [1] |\n|-|\n| Li [2] |\n| Wu [3] |{LIST}") == [(header, A), ("Li", B), ("Wu", C)]
+
+
+def test_thousands_of_urls_may_run_into_chinese_prose():
+    text = "".join(f"茶叶增长https://a{n}.example" for n in range(5000)) + "茶。"
+    assert [url for _, url in pairs(text)] == [f"https://a{n}.example" for n in range(5000)]

@@ -136,3 +136,22 @@ def test_a_draft_does_not_stand_in_for_the_final_verdict(reply):
 def test_dimensions_with_like_names_keep_their_own_scores():
     reader = ReplyReader(steelyard.Rubric(dimensions={"a b": "", "a_b": ""}))
     assert [each.score for each in reader.read('{"a b": {"score": 1}, "a_b": {"score": 5}}', "")] == [1, 5]
+
+
+@pytest.mark.parametrize("depth", [150, 900, 5000])
+@pytest.mark.parametrize("comma", [",", ""])
+def test_evidence_too_deep_to_store_is_no_verdict(depth, comma):
+    deep = f'"lines": {"[" * depth}1{"]" * depth}{comma} "score": 2'
+    assert read(written((2, 3)).replace('"score": 2', deep)) is None
+
+
+@pytest.mark.parametrize("before", ["", "</think>"])
+def test_broken_objects_within_each_other_are_not_read_over_and_over(before):
+    with pytest.raises(Unreadable, match="too many"):
+        READER.read(before + '{"a": ' * 500 + "[" + "1," * 100_000, "")
+
+
+def test_long_runs_of_spaces_are_passed_over():
+    spaces = " " * 300_000
+    assert read("{" + spaces + "a" * 300 + written((2, 3))) == (2, 3)
+    assert read('{"accuracy": {"score": 3' + spaces + "x}" + spaces + "x}") is None

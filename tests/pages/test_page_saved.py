@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -75,3 +76,9 @@ def test_a_missing_folder_or_a_bad_index_is_an_input_error(index):
         save("index.yaml", index)
     with pytest.raises(InputError, match="saved"):
         read(URL, sources="saved")
+
+
+def test_a_huge_file_is_not_read():
+    save("news.example/2024/plant.pdf", b"%PDF-1.7")
+    os.truncate("saved/news.example/2024/plant.pdf", 101 * 2**20)
+    assert "over 100 MB" in read(URL, sources="saved").problem

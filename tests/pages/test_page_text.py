@@ -161,3 +161,17 @@ def test_a_teaser_that_its_markup_calls_paid_is_a_paywall():
 )
 def test_real_pages_are_not_taken_for_walls(title, body):
     assert text(body, title)
+
+
+def test_a_tag_with_thousands_of_attributes_is_refused():
+    with pytest.raises(Unreadable, match="more than 1,000 attributes"):
+        text(f"<p {' '.join(f'a{n}=1' for n in range(2000))}>{FACT}")
+
+
+@pytest.mark.parametrize("tag", ["noscript", "pre", "nav"])
+def test_text_deep_in_one_kind_of_tag_is_read_once(tag):
+    assert text(f"<{tag}>" * 500 + PROSE).count("In month 7 ") == 1
+
+
+def test_text_between_thousands_of_menus_is_kept():
+    assert text(f"{MENU}word " * 5000).split().count("word") == 5000

@@ -289,3 +289,24 @@ def test_a_damaged_file_gives_rows_or_a_message(project):
             assert all(row["query"].strip() and steps_of(row) for row in rows)
 
     check()
+
+
+def test_a_result_goes_to_the_oldest_call_with_its_id_or_else_to_the_oldest():
+    calls = [{"id": each, "function": {"name": "f"}} for each in ("a", ["b"], "a", None, ["b"])]
+    results = [
+        {"role": "tool", "tool_call_id": each, "content": str(n)} for n, each in enumerate([["b"], None, *"zaza"])
+    ]
+    answer = Answer(messages=[{"role": "assistant", "tool_calls": calls}, *results])
+    assert [step.text for step in answer.steps()] == ["2", "0", "3", "1", "4", "5"]
+
+
+def test_repeated_ids_are_numbered_around_those_that_are_taken(project):
+    rows = imported(project, *({"id": each, "messages": OPENAI} for each in ("a", "a-3", "a", "a", "a-2")))
+    assert [row["id"] for row in rows] == ["a", "a-3", "a-2", "a-4", "a-2-2"]
+
+
+def test_spans_nested_past_the_limit_are_refused(project):
+    chain = [span(number, current(PARTS[:2], []), number - 1) for number in range(1, 502)]
+    assert imported(project, otlp(*chain[:-1]))[0]["query"] == "退款"
+    with pytest.raises(steelyard.InputError, match=r"trace abab.*nested more than 500 levels"):
+        imported(project, otlp(*chain))

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from steelyard.document.letters import size
+
 FRONT_MATTER = re.compile(r"\A\ufeff?---[ \t]*\r?\n(?=[\w-]+:)(?:.*\n){1,60}?---[ \t]*(?=\r?\n|\Z)")
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
 _PREFIX = re.compile(r"[\s>\ufeff]*+(?:(?P<item>[-*+]\s|[•·▪◦●]|(?P<number>\d{1,4})[.)]\s)\s*+(?:\[[ xX]\]\s+)?)?")
@@ -33,21 +35,17 @@ class Block:
 
 def blocks(markdown: str) -> list[Block]:
     """All but code, comments, displayed maths and front matter."""
-    from markdown_it import MarkdownIt
+    from steelyard.document.markdown import block_parser
 
     text = _uncovered(markdown)
     lines = [match.span(1) for match in _LINE.finditer(text)]
-    # In a report, an indented line is prose far more often than code.
-    parser = MarkdownIt("commonmark", {"maxNesting": 40}).enable("table")
-    tokens = parser.disable(["code", "html_block", "reference", "inline", "text_join"]).parse(text)
     found: list[Block] = []
-    for index, token in enumerate(tokens):
-        if token.map is None or token.type not in ("heading_open", "paragraph_open", "tr_open"):
+    for token in block_parser().parse(text):
+        if token.map is None or token.type not in ("heading_open", "paragraph_open", "header", "row"):
             continue
         own = lines[token.map[0] : token.map[1]]
-        if token.type == "tr_open":
-            header = tokens[index - 1].type == "thead_open"
-            found.append(_block("header" if header else "row", text, *own[0]))
+        if token.tag == "tr":
+            found.append(_block("header" if token.type == "header" else "row", text, *own[0]))
         elif token.type == "paragraph_open":
             found += _prose(text, own)
         elif token.markup.startswith("#") or (len(own) == 2 and _is_title(text[slice(*own[0])])):
@@ -124,4 +122,4 @@ def _runs_on(above: str, below: str, listing: bool) -> bool:
             return False
     if below.startswith(("http", "www.")) and "://" in above:
         return False
-    return len(above.encode(errors="replace")) >= _WRAPPED_LINE or below[:1].islower()
+    return size(above) >= _WRAPPED_LINE or below[:1].islower()

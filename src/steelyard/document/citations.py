@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from steelyard.document.letters import size
 from steelyard.document.statements import statements
 
 # An amount with a unit or a size, as opposed to a year, a date, a version or the number of a step.
@@ -68,4 +69,4 @@ def uncited_claims(markdown: str) -> list[str]:
 
 
 def _asserts(sentence: str) -> bool:
-    return len(sentence.encode(errors="replace")) >= _SHORTEST_CLAIM and not _NO_ASSERTION.search(sentence)
+    return size(sentence) >= _SHORTEST_CLAIM and not _NO_ASSERTION.search(sentence)

@@ -5,9 +5,10 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
+from steelyard.document.letters import HAN
 from steelyard.document.pdflines import Line
 
-_HAN = re.compile(r"[\u3000-\u303f\u4e00-\u9fff\uff00-\uffef]")
+_HAN = re.compile(HAN)
 _BULLET = re.compile(r"[•·▪◦●‣\uf0a7\uf0b7]\s*|[-–*o] ")
 _ENTRY = re.compile(r"[\[【]\d{1,4}[\]】]|\^\d|\d{1,3}(?:[.、)](?!\d))")
 _CLOSED = re.compile(r"[.!?:。！？：][\"”’)）]?(?: ?[\[【][\d,\s–-]+[\]】]|\^\d+)*$")

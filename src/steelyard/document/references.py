@@ -31,7 +31,7 @@ _LABEL = re.compile(
 )
 _NEXT_LABEL = re.compile(r"(?<=[\s;；。：])(?=[\[【]\d{1,3}[\]】](?!\())")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
-SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
+_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
 
 
 @dataclass
@@ -60,7 +60,7 @@ class References:
 
 
 def key(label: str) -> str:
-    label = " ".join(label.translate(SUPERSCRIPTS).casefold().split())
+    label = " ".join(label.translate(_SUPERSCRIPTS).casefold().split())
     return str(int(label)) if label.isdecimal() and len(label) < 9 else label
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from steelyard.document.blocks import FRONT_MATTER, Block, blocks
+from steelyard.document.letters import size
 from steelyard.document.references import references
 from steelyard.document.statements import plain
 
@@ -96,7 +97,7 @@ def _heads(body: list[Block]) -> list[Block]:
 
 def _could_head(block: Block) -> bool:
     bullet = block.item and block.number is None
-    short = len(block.text.encode(errors="replace")) <= 120
+    short = size(block.text) <= 120
     return block.kind == "prose" and short and not bullet and not block.text.endswith(tuple(".。;；,，]】"))
 
 
@@ -113,10 +114,10 @@ def _gathered(markdown: str, parts: list[Block], listed: set[int]) -> list[Secti
     body = [block for block in parts if block.start not in listed]
     if not body:
         return []
-    size = max(_PART, (body[-1].end - body[0].line) // _PARTS)
+    least = max(_PART, (body[-1].end - body[0].line) // _PARTS)
     starts = [body[0].line]
     for block in body:
-        if block.kind != "row" and block.line - starts[-1] >= size and body[-1].end - block.line >= SHORTEST:
+        if block.kind != "row" and block.line - starts[-1] >= least and body[-1].end - block.line >= SHORTEST:
             starts.append(block.line)
     spans = enumerate(pairwise([*starts, len(markdown)]), 1)
     cut = [_section(markdown, parts, listed, f"Part {number}", *span) for number, span in spans]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate, chain, pairwise, repeat
 
 from steelyard.document.blocks import Block, blocks
+from steelyard.document.letters import HAN, size
 from steelyard.document.marks import Mark, Reading
 from steelyard.document.references import References, references
 from steelyard.document.stops import sentence_ends
@@ -16,7 +17,8 @@ _SHOWN = re.compile(r"[^\x00\x01]+")
 _WRAP = re.compile(r"\r?\n[ \t>]*")
 _CELL = re.compile(r"(?:\\.|[^|])+|(?<=\|)(?=\|)")
 _BRACKETED_NUMBER = re.compile(r"[\[【]\^?\d|<sup>")
-_HAN = r"[\u3000-\u303f\u4e00-\u9fff\uff00-\uffef]"
+# Each row's claim repeats the headers, so ones longer than this are read once, as a row.
+_LONGEST_HEADERS = 2000
 
 
 @dataclass
@@ -38,6 +40,9 @@ def statements(markdown: str) -> list[Statement]:
     for block in body:
         if block.kind == "header":
             headers = _cells(block, listed, flattened)
+            if len(block.text) > _LONGEST_HEADERS:
+                found += _row(block, [], headers)
+                headers = []
         elif block.kind == "row":
             found += _row(block, headers, _cells(block, listed, flattened))
         else:
@@ -52,7 +57,7 @@ def statements(markdown: str) -> list[Statement]:
 
 def _is_only_a_link(block: Block, reading: Reading, sentence: Statement) -> bool:
     """A name that is all link says nothing itself, though a long one may."""
-    short = len(sentence.text.encode(errors="replace")) < 60
+    short = size(sentence.text) < 60
     return short and block.kind == "prose" and any(mark.url and mark.source == sentence.text for mark in reading.marks)
 
 
@@ -63,7 +68,7 @@ def plain(text: str) -> str:
 
 def _closed_up(masked: str) -> str:
     """Of the same length, without the spaces that only set marks apart or wrapped a line."""
-    masked = re.sub(rf"(?<={_HAN})\r?\n[ \t>]*+(?={_HAN})", lambda wrap: "\x00" * len(wrap[0]), masked)
+    masked = re.sub(rf"(?<={HAN})\r?\n[ \t>]*+(?={HAN})", lambda wrap: "\x00" * len(wrap[0]), masked)
     masked = _WRAP.sub(lambda wrap: " " * len(wrap[0]), masked)
     if "\x01" not in masked:
         return masked

@@ -5,27 +5,24 @@ import re
 
 # Chinese words may be part of a URL; Chinese punctuation never is.
 _CHARACTER = r"""[^\s<>"`\[\]()|{}\\^\x00-\x1f\u2018-\u201f\u2026\u3000-\u303f\uff00-\uffef]"""
-_PIECE = rf"(?:{_CHARACTER}|\\[_&#~%*]|\({_CHARACTER}*+\)|\[[A-Za-z_]*+\](?==))"
-BARE = rf"(?:https?://|(?<![A-Za-z0-9./@-])www\.(?=[\w-]{{1,63}}\.\w)){_PIECE}++"
+# Chinese prose follows a URL with no space, whereas Chinese within one follows a separator.
+_PROSE = r"[,;][\u4e00-\u9fff]|[\u4e00-\u9fff](?:(?<=\.html.|\.aspx.)|(?<=\.(?:htm|pdf|php).))"
+_HOST_THEN_PROSE = r"(?:https?://)?[A-Za-z0-9.:-]+\.[A-Za-z0-9:]+(?=[\u4e00-\u9fff])"
+_PIECE = rf"(?:(?!{_PROSE}){_CHARACTER}|\\[_&#~%*]|\({_CHARACTER}*+\)|\[[A-Za-z_]*+\](?==))"
+_START = r"(?:https?://|(?<![A-Za-z0-9./@-])www\.(?=[\w-]{1,63}\.\w))"
+BARE = rf"(?={_START})(?:{_HOST_THEN_PROSE}|{_START}{_PIECE}++)"
 # What stands in the parentheses of a link, which may be a link with its opening lost.
 _BALANCED = r"(?:\\.|[^()\\\n]|\((?:[^()\n]|\([^()\n]*+\))*+\))*+"
 TARGET = rf"(?:http[^\s()\]]*+\]\([^\s()]*+(?!\)\))|{_BALANCED})"
 
 _BARE = re.compile(BARE, re.IGNORECASE)
 _WEB = re.compile(r"https?://[^\s/]|www\.", re.IGNORECASE)
-# Chinese prose follows a URL with no space, whereas Chinese within one follows a separator.
-_PROSE = re.compile(r"[,;](?=[\u4e00-\u9fff])|(?<=\.html|\.aspx)[\u4e00-\u9fff]|(?<=\.(?:htm|pdf|php))[\u4e00-\u9fff]")
-_HOST_THEN_PROSE = re.compile(r"(?:https?://)?[A-Za-z0-9.:-]+\.[A-Za-z0-9:]+(?=[\u4e00-\u9fff])")
 _IDENTIFIER = re.compile(rf"\bdoi[:：]? ?(10\.\d{{4,9}}/{_PIECE}+)|\barxiv: ?(\d{{4}}\.\d{{4,5}}(?:v\d+)?)", re.I)
 _LINK = re.compile(rf"\]\(({TARGET})\)")
 
 
 def trimmed(bare: str, punctuation: str = ".,;:!?*'") -> str:
-    """A bare URL without the prose and punctuation that follow it."""
-    if host := _HOST_THEN_PROSE.match(bare):
-        return host[0]
-    if prose := _PROSE.search(bare):
-        bare = bare[: prose.start()]
+    """A bare URL without the punctuation that follows it."""
     return bare.rstrip(punctuation)
 
 

@@ -29,7 +29,7 @@ _COURTESY = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _CLAUSE_END = re.compile(r"[,;:!.](?:\s+|$)|[，；：！。～]|\s[—–-]\s|—")
-_QUESTION = re.compile(r"[?？؟]\W*$")
+_QUESTION = re.compile(r"[?？؟][^\w?？؟]*+$")
 # Chinese in particular joins such an offer to the last fact with a comma.
 _CLOSING_OFFER = re.compile(
     r"[,;，；—]\s*((is there )?anything else|(请问)?您?还(有|需要))[^,，]{0,40}[?？]\W*$", re.IGNORECASE

@@ -83,7 +83,7 @@ class Entailment:
             notes.append(
                 f"The source ({len(source):,} characters) is too long for the model to read at once. Each "
                 "sentence was checked against the passages that share most words with it: the best sentences "
-                f"and up to {min(MOST_WINDOWS, index.window_count)} of {index.window_count:,} windows."
+                f"and up to {min(MOST_WINDOWS, len(index.windows))} of {len(index.windows):,} windows."
             )
         if any(len(claim.parts) > 1 for claim in statements):
             notes.append("A sentence too long for the model was checked in parts; its weakest part counts.")

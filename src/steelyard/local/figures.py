@@ -87,9 +87,8 @@ def _scaled(number: re.Match[str], text: str) -> Decimal:
 
 def _spelled(text: str) -> set[Decimal]:
     values = [_WORDS[word] for word in re.findall("[a-z]+", text) if word in _WORDS]
-    values += [
-        _WORDS[tens] + _WORDS.get(ones, 0) for tens, ones in re.findall(r"([a-z]+ty)-([a-z]+)", text) if tens in _WORDS
-    ]
+    compounds = re.findall(r"(?<![a-z])([a-z]+ty)-([a-z]+)", text)
+    values += [_WORDS[tens] + _WORDS.get(ones, 0) for tens, ones in compounds if tens in _WORDS]
     for run, tenths in re.findall("([零一二两三四五六七八九十百千]{1,8})(成?)", text):
         total = digits = 0
         for character in run:

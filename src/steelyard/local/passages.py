@@ -3,7 +3,8 @@
 import heapq
 from dataclasses import dataclass
 
-from steelyard.local.sentences import is_data, pieces, sentences, size
+from steelyard.document.letters import size
+from steelyard.local.sentences import is_data, pieces, sentences
 from steelyard.local.wording import plain
 from steelyard.text.relevance import Index, terms
 
@@ -34,8 +35,7 @@ class Source:
         self._records = {index for index, span in enumerate(self.spans) if is_data(text[slice(*span)])}
         self.index = Index(self.sentences)
         self.windows = self._tile()
-        self.window_count = len(self.windows)
-        self.is_short = self.window_count <= 1
+        self.is_short = len(self.windows) <= 1
 
     def passages(self, claim: str) -> list[Passage]:
         """What to read for a claim, likeliest first: a few sentences, then whole windows."""

@@ -4,12 +4,15 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from steelyard.document.letters import size
+from steelyard.document.stops import guessed_ends
+
 Span = tuple[int, int]
 
 # Sizes are UTF-8 bytes: about four to a token in English and Chinese alike, and free to count.
 LONGEST = 600
 _WRAPPED_LINE = 60
-_STRETCH = 4000  # characters given to the splitter at once: on Chinese its time grows with the square
+_STRETCH = 4000
 
 _FIELD = re.compile(r"""["'][^"'\n]{1,80}["']: ?(?:["'\[{\d-]|true|false|null|none)""", re.IGNORECASE)
 _BRACKETS = re.compile(r"[\s\[\]{},]+")
@@ -17,10 +20,6 @@ _RECORD_EDGE = re.compile(r"\}[\]},\s]*")
 # The splitter takes a full stop before a small letter for an abbreviation, but not with a space before it.
 _SPACED_STOP = re.compile(r"(?<=\w \.) ")
 _PAUSES = [re.compile(pause) for pause in (r"[;；]", r", |，|、", r"\s|,")]
-
-
-def size(text: str) -> int:
-    return len(text.encode(errors="replace"))
 
 
 def is_data(text: str) -> bool:
@@ -35,7 +34,7 @@ def sentences(text: str) -> Iterator[Span]:
         if data:
             cuts = [edge.end() for edge in _RECORD_EDGE.finditer(block)]
         else:
-            cuts = [*_sentence_ends(block), *(stop.end() for stop in _SPACED_STOP.finditer(block))]
+            cuts = [*guessed_ends(block, _STRETCH), *(stop.end() for stop in _SPACED_STOP.finditer(block))]
         edges = sorted({0, *cuts, len(block)})
         for left, right in pairwise(edges):
             yield from _trimmed(text, start + left, start + right)
@@ -53,18 +52,6 @@ def pieces(text: str, start: int, end: int) -> Iterator[Span]:
         yield from _trimmed(text, start, start + cut)
         start += cut
     yield from _trimmed(text, start, end)
-
-
-def _sentence_ends(prose: str) -> Iterator[int]:
-    import sentencex  # type: ignore[import-untyped, unused-ignore]
-
-    start = 0
-    while start < len(prose):
-        stretch = prose[start : start + _STRETCH].encode(errors="replace").decode()
-        # The English rules also end sentences at 。！？ and the other scripts' stops.
-        ends = [start + found["end_index"] for found in sentencex.get_sentence_boundaries("en", stretch)]
-        yield from ends[:-1]  # the last is only where the stretch ends
-        start = ends[-2] if len(ends) > 1 and len(stretch) == _STRETCH else start + _STRETCH
 
 
 def _blocks(text: str) -> Iterator[tuple[int, int, bool]]:

@@ -6,11 +6,11 @@ from decimal import Decimal
 from itertools import combinations
 from typing import Any
 
+from steelyard.document.letters import size
 from steelyard.local.claims import claims
 from steelyard.local.embedder import MODEL, embedder
 from steelyard.local.entailment import require_extra
 from steelyard.local.figures import figures
-from steelyard.local.sentences import size
 
 METHOD = 1  # Raise it with any change that moves scores, so that old and new are never compared.
 
@@ -50,11 +50,16 @@ class Similar:
         require_extra()
         embedder()
 
-    def pairs(self, sections: Sequence[str]) -> dict[tuple[int, int], tuple[float, list[tuple[str, str]]]]:
-        """For each i < j, a score from 0 to 4 (almost no repetition) and the nearest repeats, i's sentence first."""
+    def pairs(
+        self, sections: Sequence[str], wanted: Sequence[tuple[int, int]] = ()
+    ) -> dict[tuple[int, int], tuple[float, list[tuple[str, str]]]]:
+        """A score from 0 to 4 (almost no repetition) and the nearest repeats, i's sentence first.
+
+        For each pair that is wanted, or else for each i < j.
+        """
         self.load()
         read = [_read(section) for section in sections]
-        return {(i, j): _compare(read[i], read[j]) for i, j in combinations(range(len(read)), 2)}
+        return {(i, j): _compare(read[i], read[j]) for i, j in wanted or combinations(range(len(read)), 2)}
 
 
 def _read(section: str) -> _Section:

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from steelyard.document.letters import size
 from steelyard.local import embedder
 from steelyard.local.classifier import Classifier
 from steelyard.local.entailment import DEFAULT_MODELS, SURE, CannotAssess, reader, require_extra
 from steelyard.local.figures import is_year, missing_figures, rival_figure
 from steelyard.local.language import scripts
 from steelyard.local.page import Page
-from steelyard.local.sentences import size
 from steelyard.local.wording import plain
 from steelyard.text.relevance import terms
 

@@ -1,6 +1,7 @@
 """Messages in any of the usual forms, as OpenAI chat messages. One that has that form already is left as it is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
 from typing import Any
 
 from steelyard.nouns.trace import CUT, Message, content_text
@@ -61,7 +62,7 @@ def _plain(message: Message, number: int) -> list[Message]:
     # Some frameworks list their calls both among the parts and beside them.
     if calls and not any("tool_calls" in piece for piece in pieces):
         pieces.append({"role": "assistant", "tool_calls": list(calls)})
-    *earlier, last = _joined(iter(pieces)) or [{"role": role, "content": ""}]
+    *earlier, last = _joined(pieces) or [{"role": role, "content": ""}]
     return [*earlier, last | cut]
 
 
@@ -89,17 +90,26 @@ def _pieces(role: str, parts: list[Any]) -> Iterator[Message]:
             yield {"role": role, "content": f"[{kind}]" if text is None else as_text(text)}
 
 
-def _joined(pieces: Iterator[Message]) -> list[Message]:
+def _joined(pieces: Iterable[Message]) -> list[Message]:
     """As few messages as keep the pieces in their order."""
-    joined: list[Message] = []
+    runs: list[list[Message]] = []
     for piece in pieces:
-        field = next(name for name in _ORDER if name in piece)
-        last: Message = joined[-1] if joined else {"role": None}
-        is_late = any(name in last for name in _ORDER[_ORDER.index(field) + 1 :])
-        if is_late or last["role"] != piece["role"] or "tool_call_id" in last or "tool_call_id" in piece:
-            joined.append(piece)
-        elif field in last:
-            last[field] += piece[field] if field == "tool_calls" else f"\n{piece[field]}"
+        if runs and _goes_on(runs[-1][-1], piece):
+            runs[-1].append(piece)
         else:
-            last[field] = piece[field]
-    return joined
+            runs.append([piece])
+    return [run[0] | {field: _together(field, same) for field, same in groupby(run, _field)} for run in runs]
+
+
+def _together(field: str, pieces: Iterable[Message]) -> Any:
+    values = [piece[field] for piece in pieces]
+    return list(chain(*values)) if field == "tool_calls" else "\n".join(values)
+
+
+def _goes_on(last: Message, piece: Message) -> bool:
+    is_late = _ORDER.index(_field(piece)) < _ORDER.index(_field(last))
+    return not (is_late or last["role"] != piece["role"] or "tool_call_id" in last or "tool_call_id" in piece)
+
+
+def _field(piece: Message) -> str:
+    return next(name for name in _ORDER if name in piece)

@@ -1,5 +1,6 @@
 """A trace is stored as OpenAI chat messages, and read as a list of steps."""
 
+from collections import OrderedDict, defaultdict, deque
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -34,17 +35,33 @@ def _part_text(part: dict[str, Any]) -> str:
     return as_text(part.get("text", part.get("refusal", f"[{part['type']}]" if is_media else part)))
 
 
+class _Unanswered:
+    """Calls that wait for a result. An id may be any JSON value, or absent, or used twice."""
+
+    def __init__(self) -> None:
+        self._by_id: defaultdict[str, deque[Step]] = defaultdict(deque)
+        self._ids: OrderedDict[int, str] = OrderedDict()  # of each step, the oldest first
+
+    def add(self, call_id: Any, step: Step) -> None:
+        self._ids[id(step)] = repr(call_id)
+        self._by_id[repr(call_id)].append(step)
+
+    def take(self, call_id: Any) -> Step | None:
+        """The oldest with this id, or else the oldest of all."""
+        if not self._ids:
+            return None
+        step = (self._by_id.get(repr(call_id)) or self._by_id[next(iter(self._ids.values()))]).popleft()
+        del self._ids[id(step)]
+        return step
+
+
 def steps(messages: list[Message]) -> list[Step]:
     found: list[Step] = []
-    unanswered: list[tuple[Any, Step]] = []
+    unanswered = _Unanswered()
     for message in messages:
         role, text = message["role"], content_text(message.get("content"))
         if role in ("tool", "function"):
-            ids = [call_id for call_id, _ in unanswered]
-            if unanswered:
-                wanted = message.get("tool_call_id")
-                step = unanswered.pop(ids.index(wanted) if wanted in ids else 0)[1]
-            else:
+            if (step := unanswered.take(message.get("tool_call_id"))) is None:
                 found.append(step := Step("tool", tool=as_text(message.get("name"))))
             step.text = text
             step.failed = bool(message.get("is_error")) or text.lstrip().startswith("Error")
@@ -56,7 +73,7 @@ def steps(messages: list[Message]) -> list[Step]:
         for call in message.get("tool_calls") or ():
             function = call.get("function", call)
             found.append(Step("tool", tool=as_text(function.get("name")), arguments=_arguments(function)))
-            unanswered.append((call.get("id"), found[-1]))
+            unanswered.add(call.get("id"), found[-1])
         if message.get("finish_reason") == CUT:
             found.append(Step("note", "The reply was cut off here by the model's token limit."))
     return found

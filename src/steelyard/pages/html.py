@@ -5,26 +5,22 @@ and later sections, and a dropped paragraph turns a true claim into an unsupport
 """
 
 import re
+from collections.abc import Iterator
+from typing import Any
 
 from lxml import etree
 from lxml.html import HtmlElement, HTMLParser, document_fromstring
 
 from steelyard.pages import walls
+from steelyard.pages.furniture import BLOCKS, blank, clear_furniture
 from steelyard.pages.page import Unreadable
 from steelyard.text.jsontext import loads_or_none
 
 _NOT_TEXT = ("script", "style", "title", "iframe", "select", "annotation", "rt", "rp")
-_BLOCKS = (
-    *("address", "article", "aside", "blockquote", "br", "caption", "center", "dd", "details", "div", "dl", "dt"),
-    *("fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "li", "main", "nav", "noscript", "ol"),
-    *("p", "pre", "section", "summary", "table", "tr", "ul", "h1", "h2", "h3", "h4", "h5", "h6"),
-)
-_MENU = re.compile(r"(?<![a-z])(nav|navbar|navigation|menu|breadcrumbs?|footer|header|banner|sidebar|share)(?![a-z])")
-_CONSENT = re.compile(r"cookie[-_]?(banner|bar|consent|notice)|onetrust|consent[-_]?(banner|dialog)")
-_HIDDEN = re.compile(r"display:\s*none|visibility:\s*hidden")
 _PAID = re.compile(r'"isAccessibleForFree"\s*:\s*"?false', re.I)
 _REFRESH = re.compile(r"\s*\d(?:\.\d*)?\s*[;,]\s*url\s*=\s*['\"]?([^'\"]+)", re.I)
 _BREAK = "\u2029"
+_MOST_ATTRIBUTES = 1000
 
 
 class Forwarded(Unreadable):
@@ -42,14 +38,14 @@ def html_text(source: str) -> str:
     described = _described_article(root)
     # Before the clues to it are stripped.
     suspicion = _suspicion(root)
-    etree.strip_elements(root, *_NOT_TEXT, with_tail=False)
-    for element in root.findall("body//*"):
-        if _is_furniture(element):
-            element.drop_tree()
+    for element in _outermost(root, *_NOT_TEXT):
+        blank(element)
+    for body in root.findall("body"):
+        clear_furniture(body)
     _mark_structure(root)
 
     # As a rule this is a plea for JavaScript, but some forums keep the whole thread in it.
-    fallback = "\n".join(map(_lines, root.iter("noscript")))
+    fallback = "\n".join(map(_lines, _outermost(root, "noscript")))
     etree.strip_elements(root, "noscript", with_tail=False)
     text = _lines(root)
     for other in (fallback, described):
@@ -66,12 +62,26 @@ def html_text(source: str) -> str:
     return text if title in text else f"# {title}\n{text}"
 
 
+class _FewAttributes:
+    """A first pass that builds no tree, since the time to build an element grows with the square of its attributes."""
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        if len(attributes) > _MOST_ATTRIBUTES:
+            raise Unreadable(f"The page has a tag with more than {_MOST_ATTRIBUTES:,} attributes.")
+
+    def close(self) -> None:
+        """lxml asks for it."""
+
+
 def _parse(source: str) -> HtmlElement:
     # Browsers show what follows these closing tags, and lxml does not.
     source = re.sub(r"</(?:body|html)\s*>|[\x00-\x08\x0b\x0c\x0e-\x1f]", "", source, flags=re.I)
+    data = source.encode(errors="replace")
+    first_pass: Any = _FewAttributes()  # lxml's types ask for methods that it does not need
     parser = HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     try:
-        root = document_fromstring(source.encode(errors="replace"), parser)
+        etree.fromstring(data, etree.HTMLParser(encoding="utf-8", huge_tree=True, target=first_pass))
+        root = document_fromstring(data, parser)
     except etree.LxmlError:
         raise Unreadable(walls.EMPTY) from None
     if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
@@ -107,31 +117,16 @@ def _described_article(root: HtmlElement) -> str:
     return (loads_or_none(found[1]) or "") if found else ""
 
 
-def _is_furniture(element: HtmlElement) -> bool:
-    # A name alone is not enough: "header" may hold the lead paragraph, and "share" a market share.
-    name = f"{element.tag!s} {element.get('role', '')} {element.get('id', '')} {element.get('class', '')}".lower()
-    if _MENU.search(name) and element.tag in _BLOCKS and _is_only_links(element):
-        return not _holds_article(element)
-    if _CONSENT.search(name) and not _holds_article(element):
-        return len(text := element.text_content()) < 1000 and "cookie" in text.lower()
-    # Tabs and folded sections are hidden too, and they are content.
-    if "hidden" in element.attrib or _HIDDEN.search(element.get("style", "")):
-        return len(text := element.text_content()) < walls.NOTICE and walls.has_notice(text)
-    return False
-
-
-def _holds_article(element: HtmlElement) -> bool:
-    return next(element.iter("h1", "article", "main"), None) is not None
-
-
-def _is_only_links(element: HtmlElement) -> bool:
-    linked = sum(len("".join(link.text_content().split())) for link in element.iter("a"))
-    unlinked = len("".join(element.text_content().split())) - linked
-    return linked > 3 * unlinked and unlinked < 80
+def _outermost(root: HtmlElement, *tags: str) -> Iterator[HtmlElement]:
+    inner: set[HtmlElement] = set()
+    for element in list(root.iter(*tags)):
+        if element not in inner:
+            inner.update(element.iterdescendants(*tags))
+            yield element
 
 
 def _mark_structure(root: HtmlElement) -> None:
-    for pre in root.iter("pre"):
+    for pre in _outermost(root, "pre"):
         for element in pre.iter():
             element.text = (element.text or "").replace("\n", _BREAK)
             element.tail = (element.tail or "").replace("\n", _BREAK)
@@ -143,7 +138,7 @@ def _mark_structure(root: HtmlElement) -> None:
             inline.update(row.iterdescendants())
             for cell in cells:
                 _wrap(cell, "| ", " |" if cell is cells[-1] else " ")
-    for element in root.iter(*_BLOCKS, "td", "th", "button", "label", "text"):
+    for element in root.iter(*BLOCKS, "td", "th", "button", "label", "text"):
         if element in inline or element.tag in ("button", "label", "text"):
             _wrap(element, " ", " ")
         elif heading := re.fullmatch(r"h(\d)", str(element.tag)):

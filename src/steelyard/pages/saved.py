@@ -22,12 +22,13 @@ _TEXT = (".md", ".markdown", ".txt")
 _HTML = (".html", ".htm", ".xhtml")
 _INDEXES = ("index.json", "index.yaml", "index.yml", "index.csv")
 _HEAD_BYTES = 2**18
+_LARGEST_MB = 100
 
 _NAMED = r"(?:url|url source|source|source_url|link|来源|网址|链接)[ \t]*[:：][ \t]*"
 _URL_LINE = r"[\"'<]?(https?://[^\s\"<>]+?)[\"'>]?[ \t]*\r?$"
 _FRONT_MATTER = re.compile(r"---[ \t]*\r?\n.*?\n---[ \t]*\r?$", re.S | re.M)
 _FIELD = re.compile(rf"^{_NAMED}{_URL_LINE}", re.I | re.M)
-_FIRST_LINE = re.compile(rf"(?:Title:.*\s+)?(?:{_NAMED})?{_URL_LINE}", re.I | re.M)
+_FIRST_LINE = re.compile(rf"(?:Title:.*(?<!\s)\s++)?(?:{_NAMED})?{_URL_LINE}", re.I | re.M)
 # Chrome's and Edge's comment, and SingleFile's.
 _SAVED_FROM = re.compile(r"<!--[^>]{0,200}?(?:saved from url=\(\d+\)|\burl: *)(https?://\S+?)(?:\s|-->)", re.I)
 _CANONICAL = re.compile(r"<(?:link|meta)\b(?=[^<>]*=[\"']?(?:canonical|og:url))[^<>]*?(https?://[^\s\"'<>]+)", re.I)
@@ -125,6 +126,8 @@ def _header(text: str) -> tuple[str | None, str]:
 
 def _text(path: Path) -> str:
     try:
+        if path.stat().st_size > _LARGEST_MB * 2**20:
+            raise Unreadable(f"The saved source {path.name} is over {_LARGEST_MB} MB.")
         data = path.read_bytes()
     except OSError as error:
         raise Unreadable(f"The saved source {path.name} cannot be opened: {error.strerror}.") from None

@@ -7,6 +7,7 @@ And the page says little else.
 import re
 from collections.abc import Iterator
 
+from steelyard.document.letters import size
 from steelyard.pages.page import Unreadable
 from steelyard.text.phrases import shorten
 
@@ -17,7 +18,7 @@ LOG_IN = "The page asks for a log-in."
 SCRIPT = "The page shows nothing without JavaScript."
 CAPTCHA = "The site asks for a CAPTCHA, or turns robots away."
 
-# Sizes of prose, in bytes of UTF-8, since a Chinese character says about as much as three letters.
+# Sizes of prose, in bytes of UTF-8.
 NOTICE = 400
 _TITLED_NOTICE = 1000
 _TEASER = 1500
@@ -118,17 +119,17 @@ _TITLE_PART = re.compile(r"\s[-–—:]+\s|[|｜·_]|(?<=[^\x00-\x7f])-")
 
 def check(text: str, title: str = "", *, paid: bool = False) -> None:
     """Raises Unreadable unless this is a page in its own right. `paid`: its markup says that it is not free."""
-    size = prose_size(text)
-    if size > _TEASER:
+    said = prose_size(text)
+    if said > _TEASER:
         return
-    if size <= _TITLED_NOTICE:
+    if said <= _TITLED_NOTICE:
         for part in _TITLE_PART.split(title[:300]):
-            if (kind := _notice(part) or _title(part)) and size <= (0 if kind == SCRIPT else _TITLED_NOTICE):
+            if (kind := _notice(part) or _title(part)) and said <= (0 if kind == SCRIPT else _TITLED_NOTICE):
                 raise _wall(kind, part)
     for sentence in _sentences(text):
-        heads_page = (sentence.startswith("# ") and size <= NOTICE) or sentence == text.strip()
+        heads_page = (sentence.startswith("# ") and said <= NOTICE) or sentence == text.strip()
         kind = _notice(sentence) or (_title(sentence) if heads_page else None)
-        if kind and size <= _ROOM[kind] and (kind != SCRIPT or len(text) < NOTICE):
+        if kind and said <= _ROOM[kind] and (kind != SCRIPT or len(text) < NOTICE):
             raise _wall(kind, sentence)
     if paid:
         raise Unreadable(PAYWALL)
@@ -142,17 +143,17 @@ def has_notice(text: str) -> bool:
 
 def prose_size(text: str) -> int:
     """How much the page says in sentences and table rows, notices and small print aside. It stops at plenty."""
-    size = 0
+    said = 0
     for sentence in _sentences(text):
-        length = len(sentence.encode(errors="replace"))
+        length = size(sentence)
         is_prose = sentence.rstrip("\"'”’)）*").endswith((".", "。", "!", "！", "|"))
         if length > NOTICE or (
             (is_prose or length > 120) and length > 15 and not _SMALL_PRINT.search(sentence) and not _notice(sentence)
         ):
-            size += length
-        if size > 10 * _TEASER:
+            said += length
+        if said > 10 * _TEASER:
             break
-    return size
+    return said
 
 
 def _sentences(text: str) -> Iterator[str]:

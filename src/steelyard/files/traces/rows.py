@@ -22,17 +22,18 @@ Skip = Callable[[str], None]
 
 def trace_rows(paths: Sequence[Path], version: str | None, skip: Skip) -> Iterator[Row]:
     """`skip` is told of each conversation that cannot be a row, and why."""
-    ids: set[tuple[str, str]] = set()
+    copies: dict[tuple[str, str], int] = {}  # for each id that is taken, the last number put after it
     for place, fields in _conversations(paths, skip):
         row = _row(fields | ({"version": version} if version else {}), place)
         if row is None:
             skip(f"{place}: it has no user message to be the query.")
             continue
         if given := as_text(row.get("id")):
-            copy = 1
-            while (key := (as_text(row.get("version")), as_text(row["id"]))) in ids:
-                row["id"] = f"{given}-{(copy := copy + 1)}"
-            ids.add(key)
+            of = as_text(row.get("version"))
+            while (of, as_text(row["id"])) in copies:
+                copies[of, given] += 1
+                row["id"] = f"{given}-{copies[of, given]}"
+            copies[of, as_text(row["id"])] = 1
         yield row
 
 
@@ -44,7 +45,7 @@ def _conversations(paths: Sequence[Path], skip: Skip) -> Iterator[tuple[str, Row
                 traces.add(value, place)
             else:
                 yield place, chats.recorded(value, place)
-    for run in (run for trace in traces.spans.values() for run in spans.agent_runs(trace)):
+    for run in _runs(traces, skip):
         first = next(iter(run))
         place = f"{first.place}, trace {first.trace}"
         try:
@@ -59,6 +60,14 @@ def _conversations(paths: Sequence[Path], skip: Skip) -> Iterator[tuple[str, Row
                 f"{place}: its spans hold no user message. Have the instrumentation record content "
                 "(often OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT), and name any file of log events too."
             )
+
+
+def _runs(traces: Traces, skip: Skip) -> Iterator[spans.Lineage]:
+    for name, trace in traces.spans.items():
+        try:
+            yield from spans.agent_runs(trace)
+        except ValueError as error:
+            skip(f"{next(iter(trace.values())).place}, trace {name}: {error}.")
 
 
 def _documents(path: Path) -> list[tuple[str, Any]]:

@@ -10,12 +10,14 @@ from steelyard.nouns.messages import call_message, first_of, result_message
 from steelyard.nouns.trace import Message, content_text
 from steelyard.text.jsontext import as_text
 
+DEEPEST = 500
 _AGENTS = ("invoke_agent", "invoke_workflow")
 _INPUT_TOKENS = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens")
 _OUTPUT_TOKENS = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens")
 
 Lineage = dict[Span, list[Span]]
 """Spans in the order that they began, each with its ancestors, the nearest first."""
+_Gist = tuple[str, ...]
 
 
 class _Timed(NamedTuple):
@@ -71,6 +73,8 @@ def _ancestors(span: Span, spans: dict[str, Span]) -> Iterator[Span]:
     while span.parent in spans and span.parent not in seen:
         span = spans[span.parent]
         seen.add(span.id)
+        if len(seen) > DEEPEST:
+            raise ValueError(f"its spans are nested more than {DEEPEST} levels deep")
         yield span
 
 
@@ -92,29 +96,32 @@ def _usage(run: Lineage) -> dict[str, Any] | None:
 def _conversation(spans: list[Span], run: Lineage) -> list[_Timed]:
     exchanges = {span: found for span in spans if any(found := exchange(span))}
     timed: list[_Timed] = []
+    known = Counter[_Gist]()
     for span in _innermost(list(exchanges), run):
         sent, said = exchanges[span]
-        timed += [_Timed(span.start, message) for message in _new(sent, [each.message for each in timed])]
+        new = _new(sent, known, timed[-1].message if timed else None)
+        known.update(map(_gist, new + said))
+        timed += [_Timed(span.start, message) for message in new]
         # An agent answers after its tools have run. A model asks for them first.
         timed += [_Timed(span.end if _operation(span) in _AGENTS else span.start, message) for message in said]
     return timed
 
 
-def _new(sent: list[Message], known: list[Message]) -> list[Message]:
+def _new(sent: list[Message], known: Counter[_Gist], latest: Message | None) -> list[Message]:
     """Each request repeats the conversation so far, or the end of it."""
     last = next((at for at in reversed(range(len(sent))) if sent[at]["role"] == "assistant"), None)
-    if known and last is not None and _gist(sent[last]) == _gist(known[-1]):
+    if latest and last is not None and _gist(sent[last]) == _gist(latest):
         return sent[last + 1 :]
-    seen = Counter(map(_gist, known))
+    seen = Counter[_Gist]()
     new = []
     for message in sent:
-        seen[gist := _gist(message)] -= 1
-        if seen[gist] < 0:
+        seen[gist := _gist(message)] += 1
+        if seen[gist] > known[gist]:
             new.append(message)
     return new
 
 
-def _gist(message: Message) -> tuple[str, ...]:
+def _gist(message: Message) -> _Gist:
     """What stays the same when a message is sent back: not its thoughts, nor how its arguments are spaced."""
     calls = (as_text([call.get("id"), _name(call)]) for call in message.get("tool_calls") or ())
     return message["role"], content_text(message.get("content")), as_text(message.get("tool_call_id")), *calls
@@ -135,14 +142,14 @@ def _tool_messages(tools: Iterable[Span], timed: list[_Timed]) -> Iterator[_Time
         for time, message in timed
         for call in message.get("tool_calls") or ()
     ]
+    unclaimed = _Unclaimed(call for _, call, _ in calls)
     for span in tools:
         call_id, name = span.attributes.get("gen_ai.tool.call.id"), as_text(span.attributes.get("gen_ai.tool.name"))
-        at = next((at for at, (_, call, _) in enumerate(calls) if _is_of(call, call_id, name)), None)
-        if at is None:
+        if (at := unclaimed.take(call_id, name)) is None:
             time, call_id, result = span.start, call_id or span.id, None
             yield _Timed(time, call_message(call_id, name, span.attributes.get("gen_ai.tool.call.arguments")))
         else:
-            time, call, result = calls.pop(at)
+            time, call, result = calls[at]
             call_id = call.get("id")
         if result is None:
             content = span.attributes.get("gen_ai.tool.call.result", span.error)
@@ -151,5 +158,22 @@ def _tool_messages(tools: Iterable[Span], timed: list[_Timed]) -> Iterator[_Time
             result["is_error"] = True
 
 
-def _is_of(call: dict[str, Any], call_id: Any, name: str) -> bool:
-    return bool(call["id"] == call_id) if call_id and call.get("id") else _name(call) == name
+class _Unclaimed:
+    """Finds the first free call for a tool's span: by id where both have one, and else by name."""
+
+    def __init__(self, calls: Iterable[dict[str, Any]]) -> None:
+        self._queues: defaultdict[tuple[str, str], deque[int]] = defaultdict(deque)
+        self._taken: set[int] = set()
+        for at, call in enumerate(calls):
+            self._queues["name", _name(call)].append(at)
+            self._queues[("id", repr(call["id"])) if call.get("id") else ("no id", _name(call))].append(at)
+
+    def take(self, call_id: Any, name: str) -> int | None:
+        keys = [("id", repr(call_id)), ("no id", name)] if call_id else [("name", name)]
+        queues = [self._queues[key] for key in keys]
+        for queue in queues:
+            while queue and queue[0] in self._taken:
+                queue.popleft()
+        if (at := min((queue[0] for queue in queues if queue), default=None)) is not None:
+            self._taken.add(at)
+        return at

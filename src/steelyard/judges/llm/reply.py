@@ -10,15 +10,15 @@ from steelyard.judges.llm.planted import Planted
 from steelyard.llm.faults import Unreadable
 from steelyard.nouns.rubric import Rubric
 from steelyard.nouns.verdict import Verdict, abstained, scored
-from steelyard.text.jsontext import as_text, well_formed
+from steelyard.text.jsontext import as_text, loads, well_formed
 from steelyard.text.phrases import shorten
 
 _OBJECT_START = re.compile(r"""\{\s*["'“\w]""")
-_FIRST_KEY = re.compile(r"""\{\s*["'“]?([^"'”:]{1,200})["'”]?\s*:""")
+_FIRST_KEY = re.compile(r"""\{\s*+["'“]?([^"'”:]{1,200}+)["'”]?\s*+:""")
 _SCORE_KEY = re.compile(r"""(?<!\\)["']?\bscore["']?\s*:""", re.IGNORECASE)
 _WHOLE_SCORE = re.compile(
     _SCORE_KEY.pattern
-    + r"""\s*["']?(-?\d+(?:\.0)?|null)["']?\s*(?:,?\s*\}|,\s*["']?(?:explanation|findings|lines|step))""",
+    + r"""\s*+["']?(-?\d+(?:\.0)?|null)["']?\s*+(?:,?\s*\}|,\s*["']?(?:explanation|findings|lines|step))""",
     re.IGNORECASE,
 )
 _BARE = re.compile(r"\s*(```\w*\s*```\s*)?")
@@ -27,6 +27,7 @@ _EXTRAS = ("findings", "lines", "step")
 """What a request may ask for beside a score. It becomes the verdict's evidence."""
 _MOST_OBJECTS = 2000
 _LONGEST_REPAIR = 50_000
+_CROWDED = "The reply holds too many JSON objects to tell which is the verdict."
 
 
 def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -37,6 +38,26 @@ def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 _DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_no_repeats)
+
+
+class _Objects:
+    """Parses the JSON objects in a text. Broken ones may nest, so that each is read again with the next."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._patience = 10 * len(text) + 1_000_000  # in characters read in vain
+
+    def at(self, start: int) -> tuple[dict[str, Any], int] | None:
+        """The object and its end, if it is whole."""
+        try:
+            value, end = _DECODER.raw_decode(self._text, start)
+            loads(self._text[start:end])  # which refuses what is too deep to be stored
+        except (ValueError, RecursionError) as error:
+            self._patience -= (error.pos if isinstance(error, json.JSONDecodeError) else len(self._text)) - start
+            if self._patience < 0:
+                raise Unreadable(_CROWDED) from None
+            return None
+        return value, end
 
 
 class ReplyReader:
@@ -65,21 +86,20 @@ class ReplyReader:
 
     def _candidates(self, text: str) -> Iterator[tuple[str, dict[str, Any] | None]]:
         """Each object that has a dimension for a key: its text, and its value if it parses."""
-        done = 0
+        objects, done = _Objects(text), 0
         for number, start in enumerate(_OBJECT_START.finditer(text)):
             if start.start() < done:
                 continue
             if number > _MOST_OBJECTS + 3 * len(self._names):
-                raise Unreadable("The reply holds too many JSON objects to tell which is the verdict.")
-            try:
-                value, done = _DECODER.raw_decode(text, start.start())
-            except (ValueError, RecursionError):
+                raise Unreadable(_CROWDED)
+            if not (whole := objects.at(start.start())):
                 first = _FIRST_KEY.match(text, start.start())
                 if first and _key(first[1]) in self._names:
                     # What lies inside a broken verdict may be quoted from the answer, so it is passed over.
                     done = _end_of_object(text, start.start())
                     yield text[start.start() : done], None
                 continue
+            value, done = whole
             wrapped = [inner for inner in value.values() if isinstance(inner, dict) and self._is_verdict(inner)]
             if self._is_verdict(value):
                 yield text[start.start() : done], value
@@ -98,12 +118,15 @@ class ReplyReader:
 
     def _repaired(self, text: str) -> dict[str, Any]:
         """Mend quotes and commas. json-repair would also complete a cut reply, and read "4 or 5" as 4."""
-        from json_repair import loads
+        import json_repair
 
         written = _WHOLE_SCORE.findall(text)
-        whole = re.search(r"\}\s*,?\s*\}$", text) and len(_SCORE_KEY.findall(text)) == len(written) == len(self._names)
+        whole = re.search(r"\}\s*+,?\s*+\}$", text) and len(_SCORE_KEY.findall(text)) == len(written) == len(
+            self._names
+        )
         try:
-            value = loads(text, skip_json_loads=True) if whole and len(text) <= _LONGEST_REPAIR else None
+            value = json_repair.loads(text, skip_json_loads=True) if whole and len(text) <= _LONGEST_REPAIR else None
+            loads(json.dumps(value))  # which refuses what is too deep to be stored
         except (ValueError, RecursionError):
             value = None
         entries = value.values() if isinstance(value, dict) else ()
@@ -146,17 +169,14 @@ def _after_thinking(reply: str) -> str:
     """Drop the thinking. A tag that is quoted inside a JSON string is no end of it."""
     if not re.search(f"{_THINK}>", reply):
         return reply
-    start = position = 0
+    objects, start, position = _Objects(reply), 0, 0
     for mark in islice(re.finditer(rf'</{_THINK}>|\{{\s*"', reply), _MOST_OBJECTS):
         if mark.start() < position:
             continue
         if mark[0].startswith("<"):
             start = mark.end()
-            continue
-        try:
-            position = _DECODER.raw_decode(reply, mark.start())[1]
-        except (ValueError, RecursionError):
-            continue
+        elif whole := objects.at(mark.start()):
+            position = whole[1]
     return "" if re.match(rf"\s*<{_THINK}>", reply[start:]) else reply[start:]
 
 

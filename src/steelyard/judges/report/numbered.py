@@ -46,11 +46,11 @@ class Questions:
         )
         reader = ReplyReader(Rubric(scale=self._scale, dimensions=dict.fromkeys(names, Dimension())))
         return [
-            Ruling(int(verdict.score or 0), verdict.explanation, _indexes((verdict.evidence or {}).get("lines")))
+            Ruling(int(verdict.score or 0), verdict.explanation, line_indexes((verdict.evidence or {}).get("lines")))
             for verdict in await self._judge.ask(request, reader, place)
         ]
 
 
-def _indexes(numbers: object) -> list[int]:
+def line_indexes(numbers: object) -> list[int]:
     given = map(str, numbers) if isinstance(numbers, list) else ()
     return sorted({int(number) - 1 for number in given if number.isdecimal() and len(number) < 10})

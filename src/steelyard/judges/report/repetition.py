@@ -145,8 +145,7 @@ class _Embedded(_Repetition):
         texts = [part.text for part in parts]
 
         def compare() -> list[Any]:
-            found = self.similar.pairs(texts)
-            return [found[pair] for pair in pairs]
+            return list(self.similar.pairs(texts, pairs).values())
 
         prompt = f"Which of the pairs {pairs} of these sections repeat each other?\n\n" + "\n\n".join(texts)
         found, _ = await self._local.once(self.similar.revision, prompt, compare, item)

@@ -1,0 +1,16 @@
+"""What `benchmarks/fuzz.py` asserts of each parser holds for seeded random input."""
+
+import random
+import runpy
+
+import pytest
+from support.project import ROOT
+
+TARGETS = runpy.run_path(str(ROOT / "benchmarks" / "fuzz.py"))["TARGETS"]
+
+
+@pytest.mark.parametrize("parser", TARGETS)
+def test_a_parser_keeps_its_promises(parser):
+    chance = random.Random(0)
+    for _ in range(200):
+        TARGETS[parser](chance.randbytes(chance.randrange(60)))
