@@ -78,3 +78,5 @@ from .nouns.label import Label as Label
 from .nouns.rubric import Rubric as Rubric
 from .nouns.verdict import Verdict as Verdict
 from .store.copying import Copied as Copied
+from .web.server import Dashboard as Dashboard
+from .web.server import view as view

@@ -22,6 +22,10 @@ def case_detail(store: Store, run: Run, case_id: str) -> CaseDetail:
     if judged is None:
         first = ", ".join(each.item.case.id for each in store.judged(run.id, positions=range(3)))
         raise InputError(f"Run {run.id} of '{run.name}' has no case '{case_id}'. Its ids begin: {first}.")
+    return detail_of(store, run, judged)
+
+
+def detail_of(store: Store, run: Run, judged: Judged) -> CaseDetail:
     calls = [call for call in store.calls.behind(judged.item, judged.verdicts) if call.key]
     _, score_map = judge_record(store, run)
     return CaseDetail(**_fields(judged, _order(run), score_map), run=run.name, run_id=run.id, calls=calls)

@@ -1,11 +1,16 @@
 """Compares runs pair by pair, and names winners only where the evidence holds."""
 
-import heapq
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
+from math import isnan
+from operator import sub
 from typing import Any
 
 from steelyard.analysis import stopping
+from steelyard.analysis.kept import sheet_of
 from steelyard.analysis.results import Change, Comparison, Difference
 from steelyard.analysis.scoresheet import Measure, Scoresheet, Total
 from steelyard.errors import InputError
@@ -14,7 +19,10 @@ from steelyard.stats.intervals import Sample
 from steelyard.stats.sequential import Sequential
 from steelyard.stats.units import units
 from steelyard.stats.winners import Contest, winners
-from steelyard.text.phrases import count, quoted_argument
+from steelyard.store import figures
+from steelyard.store.store import Store
+from steelyard.text.jsontext import digest
+from steelyard.text.phrases import count, language, quoted_argument, say
 
 _LISTED = 10
 _ALPHA = 0.05
@@ -40,14 +48,31 @@ def unlike_checks(baseline: Run, candidate: Run) -> list[str]:
 
 def refuse_unlike(baseline: Run, candidate: Run) -> None:
     if what := unlike(baseline, candidate):
-        raise InputError(
-            f"{baseline.name} ({baseline.id}) and {candidate.name} ({candidate.id}) were scored with different {what}, "
-            f"so their scores are not alike. Judge the first as the second was: {rejudge_command(baseline, candidate)}"
+        first, second = (f"{run.name} ({run.id})" for run in (baseline, candidate))
+        english = (
+            f"{first} and {second} were scored with different {what}, so their scores are not alike. "
+            "Judge the first as the second was: "
         )
+        chinese = f"{first} 与 {second} 的评分标准或评判器不同，分数不可比。请用后者的方式重新评判前者："
+        raise InputError(say(english, chinese) + rejudge_command(baseline, candidate))
 
 
 def rejudge_command(baseline: Run, candidate: Run) -> str:
     return f"steelyard rejudge {baseline.id} {quoted_argument(candidate.eval_file or 'EVAL')}{candidate.judge_flags}"
+
+
+def comparison_of(store: Store, baseline: Run, candidate: Run, sheets: Sequence[Scoresheet] = ()) -> Comparison:
+    """Of two stored runs, with no others in the family of tests. `sheets` are theirs, where the caller has them."""
+    refuse_unlike(baseline, candidate)
+    kind = f"against {baseline.id} in {language.get()}"
+    stamps = [sheet.stamp for sheet in sheets] or [figures.stamp(store, run.id) for run in (baseline, candidate)]
+    stamp = digest([stamps, baseline.compact(), candidate.compact()])
+    if kept := figures.kept(store, candidate.id, kind, stamp):
+        return Comparison.model_validate_json(kept)
+    first, second = sheets or (sheet_of(store, baseline), sheet_of(store, candidate))
+    [found] = compare(first, [second])
+    figures.keep(store, candidate.id, kind, stamp, found.model_dump_json().encode())
+    return found
 
 
 def compare(baseline: Scoresheet, candidates: Sequence[Scoresheet]) -> list[Comparison]:
@@ -70,8 +95,8 @@ class Measured:
     contest: Contest
     test: int
     """Equal for measures with the very same differences, such as a sole dimension and the overall score."""
-    worse: list[str]
-    better: list[str]
+    moved: bool
+    """Whether any pair differs."""
 
 
 class Pairing:
@@ -80,26 +105,35 @@ class Pairing:
         self.terms = [sheet.run.deciding for sheet in (baseline, candidate) if sheet.run.deciding]
         self.alpha = _ALPHA / max([candidates, *(terms.candidates for terms in self.terms)])
         self.stops = stopping.early_stop(baseline), stopping.early_stop(candidate)
-        self.shared = [(first, candidate.index[key]) for key, first in baseline.index.items() if key in candidate.index]
-        self.in_both = len(self.shared)
+        self.firsts, self.seconds = _shared(baseline, candidate)
+        """The cases that both runs have, by their numbers in each."""
+        self.in_both = len(self.firsts)
         if any(self.stops):
             # The cases that were not reached are left out by chance alone, so they count against neither.
-            self.shared = [
-                (first, second)
-                for first, second in self.shared
-                if not (self.stops[0] and baseline.pending[first]) and not (self.stops[1] and candidate.pending[second])
+            reached = [
+                not (self.stops[0] and baseline.pending[first]) and not (self.stops[1] and candidate.pending[second])
+                for first, second in self.pairs()
             ]
-        # Cases are one unit if either run groups them. The candidate's groups are negative, to tell them apart.
-        self.groups = units([(baseline.groups[first], -1 - candidate.groups[second]) for first, second in self.shared])
+            self.firsts, self.seconds = list(compress(self.firsts, reached)), list(compress(self.seconds, reached))
+        self.groups: Sequence[Hashable] = range(len(self.firsts))
+        if baseline.grouped or candidate.grouped:
+            # Cases are one unit if either run groups them. The candidate's groups are negative, to tell them apart.
+            self.groups = units([(baseline.groups[one], -1 - candidate.groups[two]) for one, two in self.pairs()])
         self.unlike = unlike_checks(baseline.run, candidate.run)
         self.names = [name for name in candidate.names() if name in baseline.columns and name not in self.unlike]
+
+    @cached_property
+    def measured(self) -> dict[Measure, Measured]:
         measures: list[Measure] = [Total.OVERALL, *([] if self.unlike else [Total.PASSED]), *self.names]
-        self.measured = {measure: found for measure in measures if (found := self._measure(measure))}
+        return {measure: found for measure in measures if (found := self._measure(measure))}
+
+    def pairs(self) -> Iterator[tuple[int, int]]:
+        return zip(self.firsts, self.seconds, strict=True)
 
     def tests(self) -> dict[int, Contest]:
         """The headline, which comes first, gets half of the comparison's share of alpha."""
         # A measure on which no pair differs can have no winner, so it takes no share.
-        listed = [each for number, each in enumerate(self.measured.values()) if not number or each.worse or each.better]
+        listed = [each for number, each in enumerate(self.measured.values()) if not number or each.moved]
         tests = {measured.test: measured.contest for measured in listed}
         return {
             test: replace(contest, weight=1.0 if len(tests) == 1 else 0.5 if number == 0 else 0.5 / (len(tests) - 1))
@@ -128,7 +162,8 @@ class Pairing:
 
     def comparison(self, signs: dict[int, int]) -> Comparison:
         before, after = self.baseline.run, self.candidate.run
-        headline = next(iter(self.measured.values()), None)
+        measure, headline = next(iter(self.measured.items()), (Total.OVERALL, None))
+        worse, better = self.moved(measure)
         return Comparison(
             baseline=before.name,
             candidate=after.name,
@@ -141,19 +176,33 @@ class Pairing:
             pass_rate=self.difference(Total.PASSED, signs),
             sequential=bool(self.terms),
             stopped_early=min(filter(None, self.stops), key=lambda stop: stop.after, default=None),
-            within_margin=self.within_margin(next(iter(self.measured)), headline.contest) if headline else None,
-            worse=headline.worse if headline else [],
-            better=headline.better if headline else [],
+            within_margin=self.within_margin(measure, headline.contest) if headline else None,
+            worse=[self.candidate.ids[self.seconds[at]] for at in worse[:_LISTED]],
+            better=[self.candidate.ids[self.seconds[at]] for at in better[:_LISTED]],
             changes=list(_changes("", before.agent, after.agent)),
             notes=list(self._notes()),
         )
 
-    def differences(self, measure: Measure) -> dict[int, float]:
-        """For each shared case that both runs scored, by its place in `shared`."""
+    def differences(self, measure: Measure) -> tuple[Sequence[int], list[float]]:
+        """The pairs that both runs scored, by their places among all the pairs, and the difference in each."""
         old, new = self.baseline.columns[measure], self.candidate.columns[measure]
-        both = {at: pair for at, pair in enumerate(self.shared) if old.known[pair[0]] and new.known[pair[1]]}
-        before, after = old.values(pair[0] for pair in both.values()), new.values(pair[1] for pair in both.values())
-        return {at: round(second - first, 10) for at, first, second in zip(both, before, after, strict=True)}
+        scored, found = _known(list(map(sub, new.values(self.seconds), old.values(self.firsts))))
+        rounded = {difference: round(difference, 10) for difference in set(found)}
+        return scored, list(map(rounded.__getitem__, found))
+
+    def groups_at(self, places: Sequence[int]) -> Sequence[Hashable]:
+        return range(len(places)) if isinstance(self.groups, range) else [self.groups[at] for at in places]
+
+    def moved(self, measure: Measure) -> tuple[list[int], list[int]]:
+        """The places of the pairs that fell, and of those that rose, the furthest first."""
+        by_difference: defaultdict[float, list[int]] = defaultdict(list)
+        for at, difference in zip(*self.differences(measure), strict=True):
+            by_difference[difference].append(at)
+        sizes = sorted(by_difference)
+        return (
+            [at for size in sizes if size < 0 for at in by_difference[size]],
+            [at for size in reversed(sizes) if size > 0 for at in by_difference[size]],
+        )
 
     def sample(self, measure: Measure, differences: Sequence[float], groups: Sequence[Hashable]) -> Sample:
         old, new = self.baseline.columns[measure], self.candidate.columns[measure]
@@ -163,31 +212,24 @@ class Pairing:
 
     def _measure(self, measure: Measure) -> Measured | None:
         old, new = self.baseline.columns[measure], self.candidate.columns[measure]
-        if not (found := self.differences(measure)):
+        scored, differences = self.differences(measure)
+        if not differences:
             return None
-        scored, differences = list(found), list(found.values())
-        pairs = [self.shared[at] for at in scored]
-        seen = self.sample(measure, differences, [self.groups[at] for at in scored])
+        seen = self.sample(measure, differences, self.groups_at(scored))
         contest = Contest(seen, seen, seen)
         if self.baseline.pending or self.candidate.pending or any(old.missing) or any(new.missing):
-            worst, best, groups = zip(*self.extremes(measure), strict=True)
+            worst, best, groups = self.extremes(measure)
             contest = Contest(seen, self.sample(measure, worst, groups), self.sample(measure, best, groups))
-        order = range(len(pairs))
-        worse = [at for at in heapq.nsmallest(_LISTED, order, key=differences.__getitem__) if differences[at] < 0]
-        better = [at for at in heapq.nlargest(_LISTED, order, key=differences.__getitem__) if differences[at] > 0]
-        test = hash((tuple(differences), tuple(scored), contest.worst.interval(), contest.best.interval()))
-        return Measured(
-            contest, test, *([self.candidate.ids[pairs[at][1]] for at in moved] for moved in (worse, better))
-        )
+        places = scored if isinstance(scored, range) else tuple(scored)
+        test = hash((tuple(differences), places, contest.worst.interval(), contest.best.interval()))
+        return Measured(contest, test, any(differences))
 
-    def extremes(self, measure: Measure) -> Iterator[tuple[float, float, Hashable]]:
-        """Each pair's difference with its missing scores set against the candidate, and then for it."""
-        old, new = self.baseline.columns[measure], self.candidate.columns[measure]
-        for (first, second), group in zip(self.shared, self.groups, strict=True):
-            before = old.extremes(first, self.baseline.pending[first])
-            after = new.extremes(second, self.candidate.pending[second])
-            if before and after:
-                yield after[0] - before[1], after[1] - before[0], group
+    def extremes(self, measure: Measure) -> tuple[list[float], list[float], Sequence[Hashable]]:
+        """Each pair's difference with its missing scores set against the candidate, and then for it; and its group."""
+        old_least, old_most = self.baseline.columns[measure].ends(self.baseline.pending, self.firsts)
+        new_least, new_most = self.candidate.columns[measure].ends(self.candidate.pending, self.seconds)
+        places, worst = _known(list(map(sub, new_least, old_most)))
+        return worst, _known(list(map(sub, new_most, old_least)))[1], self.groups_at(places)
 
     def difference(self, measure: Measure, signs: dict[int, int]) -> Difference:
         if measure not in self.measured:
@@ -206,15 +248,39 @@ class Pairing:
     def _notes(self) -> Iterator[str]:
         yield from dict.fromkeys(stopping.note(stop) for stop in self.stops if stop)
         if self.terms:
-            yield "The differences have sequential intervals, which are wider and hold wherever a run stops."
+            yield say(
+                "The differences have sequential intervals, which are wider and hold wherever a run stops.",
+                "差值采用序贯置信区间：区间更宽，但无论运行何时停止都成立。",
+            )
         for sheet in (self.baseline, self.candidate):
             if alone := len(sheet.ids) - self.in_both:
-                yield f"Left out: {count(alone, 'case')} that only {sheet.run.name} ({sheet.run.id}) has."
+                owner = f"{sheet.run.name} ({sheet.run.id})"
+                yield say(
+                    f"Left out: {count(alone, 'case')} that only {owner} has.",
+                    f"未计入：仅 {owner} 含有的 {alone:,} 个用例。",
+                )
         if self.unlike:
-            yield (
-                f"Left out, with the pass rate: checks that differ between the runs ({', '.join(self.unlike)}). "
-                f"To have them: {rejudge_command(self.baseline.run, self.candidate.run)}"
+            checks, command = ", ".join(self.unlike), rejudge_command(self.baseline.run, self.candidate.run)
+            yield say(
+                f"Left out, with the pass rate: checks that differ between the runs ({checks}). "
+                f"To have them: {command}",
+                f"未计入通过率，以及两次运行中不同的检查项（{checks}）。如需计入：{command}",
             )
+
+
+def _shared(baseline: Scoresheet, candidate: Scoresheet) -> tuple[Sequence[int], Sequence[int]]:
+    if baseline.keys == candidate.keys:
+        return range(len(baseline.keys)), range(len(baseline.keys))
+    firsts = [first for first, key in enumerate(baseline.keys) if key in candidate.index]
+    return firsts, [candidate.index[baseline.keys[first]] for first in firsts]
+
+
+def _known(values: list[float]) -> tuple[Sequence[int], list[float]]:
+    """Those that are not NaN, with their places."""
+    if not isnan(sum(values)):
+        return range(len(values)), values
+    places = [at for at, value in enumerate(values) if value == value]
+    return places, list(map(values.__getitem__, places))
 
 
 def _changes(path: str, before: Any, after: Any) -> Iterator[Change]:

@@ -77,7 +77,7 @@ class ReportEvaluation(Evaluation):
 
 def diagnose(store: Store, runs: list[Run], summed_up: Evaluation) -> ReportEvaluation:
     for run in runs:
-        if not run.rubric or not any(dimension.findings for dimension in run.rubric.dimensions.values()):
+        if not run.judges_reports:
             raise InputError(
                 f"Run {run.id} of '{run.name}' was not judged as reports. "
                 f"Add `report: true` to the eval file, then: steelyard rejudge {run.id} EVAL"

@@ -1,14 +1,16 @@
 """Sums up runs that were made together."""
 
 from steelyard.analysis.comparison import compare
+from steelyard.analysis.kept import sheet_of
 from steelyard.analysis.results import Evaluation
-from steelyard.analysis.scoresheet import Scoresheet
-from steelyard.analysis.summary import summarise
+from steelyard.analysis.summary import summary_of
 from steelyard.nouns.run import Run
 from steelyard.store.store import Store
 
 
 def evaluation(store: Store, runs: list[Run]) -> Evaluation:
     """Each later run is compared with the first."""
-    sheets = [Scoresheet(store, run) for run in runs]
-    return Evaluation(runs=[summarise(store, sheet) for sheet in sheets], comparisons=compare(sheets[0], sheets[1:]))
+    sheets = [sheet_of(store, run) for run in runs]
+    return Evaluation(
+        runs=[summary_of(store, sheet.run, sheet) for sheet in sheets], comparisons=compare(sheets[0], sheets[1:])
+    )

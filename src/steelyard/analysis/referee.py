@@ -42,12 +42,11 @@ class Referee:
                 span = column.high - column.low
                 self._totals[key] = Sequential([], [], span), Sequential([], [], span), Sequential([], [], span)
             seen, worst, best = self._totals[key]
-            differences = pairing.differences(measure)
-            seen.extend(list(differences.values()), [pairing.groups[at] for at in differences])
-            if extremes := list(pairing.extremes(measure)):
-                lows, highs, groups = zip(*extremes, strict=True)
-                worst.extend(lows, groups)
-                best.extend(highs, groups)
+            scored, differences = pairing.differences(measure)
+            seen.extend(differences, pairing.groups_at(scored))
+            lows, highs, groups = pairing.extremes(measure)
+            worst.extend(lows, groups)
+            best.extend(highs, groups)
             if seen.n:
                 contests.append((measure, Contest(seen, worst, best)))
         return bool(contests) and bool(contests[0][1].sign(pairing.alpha) or pairing.within_margin(*contests[0]))

@@ -124,7 +124,11 @@ class RunSummary(Record):
     standing: Standing | None
     """None where there are only rule checks."""
     scale: tuple[int, int] | None
+    scales: dict[str, tuple[int, int]]
+    """Of each dimension and check."""
     suite: SuiteSnapshot
+    cases_digest: str
+    """Equal for runs of the same cases, whatever their ids, their order and their answers."""
     agent: dict[str, Any]
 
 

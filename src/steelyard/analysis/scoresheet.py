@@ -2,17 +2,19 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from enum import Enum
-from functools import cache
+from functools import cache, cached_property
+from math import inf
 from typing import Any, Protocol
 
+from steelyard.analysis.column import Column
 from steelyard.analysis.results import Mean
 from steelyard.nouns import verdict
 from steelyard.nouns.cascade import Terms
 from steelyard.nouns.outcome import outcome, scale
 from steelyard.nouns.run import Run
-from steelyard.stats.intervals import Sample, paired
 from steelyard.text.jsontext import loads
 
 
@@ -24,7 +26,6 @@ class Total(Enum):
 
 
 Measure = str | Total
-_UNSHIFTED = (0.0, 0.0, 0.0)
 
 
 class Scores(Protocol):
@@ -37,77 +38,59 @@ class Scores(Protocol):
     def cheap_scores(self, run_id: str) -> dict[int, dict[str, float]]: ...
 
 
-class Column:
-    """For each case, the sum of its scores on one measure, and how many are known and missing.
+@dataclass
+class Tally:
+    """How many of a run's answers have each status."""
 
-    `sums` holds the scores as given. For a mean or a difference, `values` has them corrected for a cascade.
-    """
-
-    def __init__(self, low: int, high: int, size: int) -> None:
-        self.low, self.high = low, high
-        self.sums = array("d", bytes(8 * size))
-        self.known = array("I", bytes(4 * size))
-        self.missing = array("I", bytes(4 * size))
-        self.weight = 1.0
-        """How many of a cascade's cheap verdicts each check by the strong judge stands for."""
-        self._shifts: dict[int, tuple[float, float, float]] = {}
-        """What the checks add to a case's sum: as known, at least and at most."""
-
-    def correct(self, case: int, cheap: float, strong: float | None) -> None:
-        """Count the gap again for each verdict that was not checked. Where the strong judge failed, it may be any."""
-        ends = (cheap, self.low, self.high) if strong is None else (strong, strong, strong)
-        before = self._shifts.get(case, _UNSHIFTED)
-        known, least, most = (
-            shift + (end - cheap) * (self.weight - 1) for shift, end in zip(before, ends, strict=True)
-        )
-        self._shifts[case] = known, least, most
-
-    def values(self, cases: Iterable[int]) -> list[float]:
-        """For cases that have a score."""
-        sums, known, shifts = self.sums, self.known, self._shifts
-        return [(sums[case] + shifts[case][0] if case in shifts else sums[case]) / known[case] for case in cases]
-
-    def sample(self, values: Sequence[float], groups: Sequence[Hashable]) -> Sample:
-        """Its interval allows for an error of the cheap judge's that no check happened to find."""
-        beyond = (self.high - self.low) * (self.weight - 1)
-        return Sample(values, groups, self.low - beyond, self.high + beyond)
-
-    def paired(self, other: "Column", differences: Sequence[float], groups: Sequence[Hashable]) -> Sample:
-        """Likewise, for the differences between two runs."""
-        span, weight = self.high - self.low, max(self.weight, other.weight)
-        if weight == 1:
-            return paired(differences, groups, span)
-        reach = max(span * weight, *map(abs, differences))
-        return Sample(differences, groups, -reach, reach)
-
-    def extremes(self, case: int, pending: int) -> tuple[float, float] | None:
-        """A case's score with all that is missing set to the bottom of the scale, and then to the top."""
-        missing = self.missing[case] + pending
-        total = self.known[case] + missing
-        if not total:
-            return None
-        _, least, most = self._shifts.get(case, _UNSHIFTED)
-        given = self.sums[case]
-        return (given + least + missing * self.low) / total, (given + most + missing * self.high) / total
+    run: Run
+    statuses: Counter[str]
 
 
-class Scoresheet:
-    def __init__(self, store: Scores, run: Run) -> None:
-        self.run = run
-        self.statuses: Counter[str] = Counter()
-        self.index: dict[str, int] = {}
-        """Each case's number, by its key."""
+class Scoresheet(Tally):
+    """Cases are numbered in the order in which they first appear. With no `store` it is empty, to be unpacked into."""
+
+    def __init__(self, store: Scores | None, run: Run) -> None:
+        super().__init__(run, Counter())
+        self.stamp: str | None = None
+        """The state of the stored run, where this is the whole of one."""
+        self.keys: list[str] = []
         self.ids: list[str] = []
         self.groups = array("I")
+        self.shown = array("I")
+        """For each case, the position of its worst repeat that did not pass, or else of its first."""
+        self.lowness = array("d")
+        """How low that repeat is, from 0 to 1; infinite where none failed."""
         self.slices: dict[str, array[int]] = {}
-        self.pending: Counter[int] = Counter()
-        self.failing: dict[int, tuple[float, int]] = {}
-        """For each case that did not pass, how low its worst repeat is, and that repeat's position."""
+        self.unscored: dict[str, array[int]] = {}
+        """For each status but "scored", the case of each answer that has it."""
         self.columns: dict[Measure, Column] = {}
-        self._size = store.count_items(run.id)
+        self._size = store.count_items(run.id) if store else 0
         for measure in (*Total, *(run.rubric.dimensions if run.rubric else ()), *run.checks):
-            self._column(measure)
-        self._read(store)
+            self.add_column(measure)
+        if store:
+            self._read(store)
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        """Each case's number, by its key."""
+        return dict(zip(self.keys, range(len(self.keys)), strict=True))
+
+    @cached_property
+    def pending(self) -> Counter[int]:
+        return Counter(self.unscored.get("pending", ()))
+
+    @cached_property
+    def failing(self) -> list[int]:
+        """The cases that did not pass."""
+        return [case for case, lowness in enumerate(self.lowness) if lowness < inf]
+
+    def fails(self, case: int) -> bool:
+        return self.lowness[case] < inf
+
+    @cached_property
+    def grouped(self) -> bool:
+        # A group has the number of its first case, so only with no groups do the numbers add up to this.
+        return sum(self.groups) != len(self.groups) * (len(self.groups) - 1) // 2
 
     def names(self) -> list[str]:
         return [measure for measure in self.columns if isinstance(measure, str)]
@@ -120,12 +103,14 @@ class Scoresheet:
         scored = [case for case in (range(len(self.ids)) if cases is None else cases) if column.known[case]]
         if not scored:
             return Mean()
-        sample = column.sample(column.values(scored), [self.groups[case] for case in scored])
+        sample = column.sample(
+            column.values(scored), [self.groups[case] for case in scored] if self.grouped else range(len(scored))
+        )
         # A corrected figure may lie off the scale.
         mean, low, high = (min(max(each, column.low), column.high) for each in (sample.mean, *sample.interval()))
         return Mean(mean=mean, low=low, high=high, n=sample.n, groups=sample.units)
 
-    def _column(self, measure: Measure) -> Column:
+    def add_column(self, measure: Measure) -> Column:
         rubric = self.run.rubric
         if isinstance(measure, str):
             low, high = scale(measure, rubric)
@@ -136,21 +121,25 @@ class Scoresheet:
 
     def _read(self, store: Scores) -> None:
         group_numbers: dict[str, int] = {}
+        numbers: dict[str, int] = {}
         slices_of, columns = cache(loads), self.columns
         totals = columns[Total.OVERALL], columns[Total.PASSED]
         cheap_scores = self._weigh(store)
         for (position, case_id, key, group, slices, status, overall, passed), scores in store.scores(self.run.id):
-            case = self.index.setdefault(key, len(self.ids))
+            case = numbers.setdefault(key, len(self.ids))
             if case == len(self.ids):
+                self.keys.append(key)
                 self.ids.append(case_id)
+                self.shown.append(position)
+                self.lowness.append(inf)
                 self.groups.append(case if group is None else group_numbers.setdefault(group, case))
             for name in slices_of(slices):
                 self.slices.setdefault(name, array("I")).append(case)
             self.statuses[status] += 1
-            if status == "pending":
-                self.pending[case] += 1
+            if status != "scored":
+                self.unscored.setdefault(status, array("I")).append(case)
             for name, score in scores.items():
-                column = columns.get(name) or self._column(name)
+                column = columns.get(name) or self.add_column(name)
                 if score is None:
                     column.missing[case] += 1
                 else:
@@ -166,6 +155,9 @@ class Scoresheet:
                 self._note_failure(case, position, scores)
             if cheap := cheap_scores.get(position):
                 self._correct(case, cheap, scores, (overall, passed))
+        for column in columns.values():
+            for numbered in (column.sums, column.known, column.missing):
+                del numbered[len(self.ids) :]
 
     def _weigh(self, store: Scores) -> dict[int, dict[str, float]]:
         """Sets the weights, if a cheap tier settled anything, and gives the scores that were checked."""
@@ -197,5 +189,5 @@ class Scoresheet:
             for name, score in scores.items()
             if score is not None
         ]
-        rank = (sum(shares) / len(shares) if shares else 0.0, position)
-        self.failing[case] = min(rank, self.failing.get(case, rank))
+        if (lowness := sum(shares) / len(shares) if shares else 0.0) < self.lowness[case]:
+            self.lowness[case], self.shown[case] = lowness, position

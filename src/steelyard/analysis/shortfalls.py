@@ -1,6 +1,6 @@
 """The answers that did not pass, and the verdicts that say why."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from steelyard.analysis.scoresheet import Scoresheet
@@ -14,9 +14,9 @@ from steelyard.text.phrases import shorten
 _AT_ONCE = 500
 
 
-def worst_answers(store: Store, sheet: Scoresheet) -> Iterator[tuple[int, Judged]]:
+def worst_answers(store: Store, sheet: Scoresheet, among: Iterable[int] | None = None) -> Iterator[tuple[int, Judged]]:
     """Each failing case's number with the worst of its repeats, in the suite's order."""
-    cases = {position: case for case, (_, position) in sheet.failing.items()}
+    cases = {sheet.shown[case]: case for case in (sheet.failing if among is None else among)}
     positions = iter(sorted(cases))
     while some := list(islice(positions, _AT_ONCE)):
         for judged in store.judged(sheet.run.id, positions=some):
@@ -29,6 +29,12 @@ def shortfalls(judged: Judged, run: Run) -> list[Verdict]:
         each for each in judged.verdicts if each.score is not None and not meets(each.name, each.score, run.rubric)
     ]
     return sorted(short, key=lambda verdict: (verdict.score, verdict.name))
+
+
+def first_wrong_step(verdicts: Iterable[Verdict]) -> int | None:
+    """The earliest step of the trace, from 1, that any of these names."""
+    named = [verdict.evidence.get("step") for verdict in verdicts if isinstance(verdict.evidence, dict)]
+    return min((step for step in named if type(step) is int and step > 0), default=None)
 
 
 def reasons(judged: Judged, run: Run) -> list[str]:

@@ -1,14 +1,14 @@
 """Whether a run stopped early, and how that is said."""
 
 from steelyard.analysis.results import EarlyStop
-from steelyard.analysis.scoresheet import Scoresheet
+from steelyard.analysis.scoresheet import Tally
 from steelyard.text.phrases import count, say
 
 
-def early_stop(sheet: Scoresheet) -> EarlyStop | None:
+def early_stop(tally: Tally) -> EarlyStop | None:
     """None also once the run has gone on, since what it has scored is then no longer a random sample."""
-    stop, total = sheet.run.deciding and sheet.run.deciding.stop, sheet.statuses.total()
-    if not stop or stop.after != total - sheet.statuses["pending"] or stop.after == total:
+    stop, total = tally.run.deciding and tally.run.deciding.stop, tally.statuses.total()
+    if not stop or stop.after != total - tally.statuses["pending"] or stop.after == total:
         return None
     return EarlyStop(after=stop.after, of=total, reason=stop.reason)
 

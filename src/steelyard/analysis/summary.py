@@ -2,40 +2,66 @@
 
 import heapq
 import re
+from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 from steelyard.analysis import stopping
+from steelyard.analysis.kept import sheet_of
 from steelyard.analysis.repeats import repeats
 from steelyard.analysis.results import RunSummary, Slice, WeakCase
-from steelyard.analysis.scoresheet import Scoresheet, Total
+from steelyard.analysis.scoresheet import Scoresheet, Tally, Total
 from steelyard.analysis.shortfalls import reasons
 from steelyard.analysis.tiers import tiers
 from steelyard.analysis.trust.standing import judge_record
+from steelyard.nouns.outcome import scale
 from steelyard.nouns.run import Run
+from steelyard.store import figures
 from steelyard.store.store import Judged, Store
-from steelyard.text.jsontext import dumps
-from steelyard.text.phrases import count, shorten
+from steelyard.text.jsontext import digest, dumps
+from steelyard.text.phrases import count, say, shorten
 
 _WORST = 5
+_COUNTS = {
+    "scored": "scored",
+    "agent_failed": "agent_failures",
+    "judge_failed": "judge_failures",
+    "abstained": "abstained",
+    "pending": "pending",
+}
 
 
-def summarise(store: Store, sheet: Scoresheet) -> RunSummary:
-    run, statuses = sheet.run, sheet.statuses
-    missing, stop = list(gaps(store, sheet)), stopping.early_stop(sheet)
-    standing, _ = judge_record(store, run)
-    positions = [position for _, position in heapq.nsmallest(_WORST, sheet.failing.values())]
-    worst = sorted(store.judged(run.id, positions=positions), key=lambda judged: positions.index(judged.item.position))
+def summary_of(store: Store, run: Run, sheet: Scoresheet | None = None) -> RunSummary:
+    """`sheet` saves reading the run's scores again, where the caller has them."""
+    stamp = sheet.stamp if sheet and sheet.stamp else figures.stamp(store, run.id)
+    if kept := figures.kept(store, run.id, "summary", stamp):
+        summary = RunSummary.model_validate_json(kept)
+    else:
+        summary = _figures(store, sheet or sheet_of(store, run))
+        figures.keep(store, run.id, "summary", stamp, summary.model_dump_json().encode(), _means(summary))
+    # What follows can change while the scores do not, or is in the reader's language.
+    missing, stop = list(_gaps(store, run, summary)), stopping.early_stop(_tally(run, summary))
+    return summary.model_copy(
+        update={
+            "status": "incomplete" if missing else "complete",
+            "stopped_early": stop,
+            "notes": [*missing, *([stopping.note(stop)] if stop else []), *_cautions(run)],
+            "standing": judge_record(store, run)[0],
+        }
+    )
+
+
+def _figures(store: Store, sheet: Scoresheet) -> RunSummary:
+    run = sheet.run
+    positions = [sheet.shown[case] for case in heapq.nsmallest(_WORST, sheet.failing, key=sheet.lowness.__getitem__)]
+    worst = {judged.item.position: _weak(judged, run) for judged in store.judged(run.id, positions=positions)}
     return RunSummary(
         id=run.id,
         name=run.name,
-        status="incomplete" if missing else "complete",
-        cases=statuses.total(),
-        scored=statuses["scored"],
-        agent_failures=statuses["agent_failed"],
-        judge_failures=statuses["judge_failed"],
-        abstained=statuses["abstained"],
-        pending=statuses["pending"],
-        stopped_early=stop,
+        status="incomplete",
+        cases=sheet.statuses.total(),
+        **{field: sheet.statuses[status] for status, field in _COUNTS.items()},
+        stopped_early=None,
         overall=sheet.mean(Total.OVERALL),
         dimensions={name: sheet.mean(name) for name in sheet.names()},
         checks=sheet.checks(),
@@ -46,38 +72,70 @@ def summarise(store: Store, sheet: Scoresheet) -> RunSummary:
         },
         repeats=repeats(sheet),
         tiers=tiers(store, run),
-        worst=[_weak(judged, run) for judged in worst],
+        worst=[worst[position] for position in positions],
         usage=store.calls.usage(run.id),
-        notes=[*missing, *([stopping.note(stop)] if stop else []), *_cautions(run)],
+        notes=[],
         created_at=run.created_at,
         judge=run.judge_label,
-        standing=standing,
+        standing=None,
         scale=run.rubric.scale if run.rubric else None,
+        scales={name: scale(name, run.rubric) for name in sheet.names()},
         suite=run.suite,
+        cases_digest=digest("".join(sorted(sheet.keys))),
         agent=run.agent,
     )
 
 
-def gaps(store: Store, sheet: Scoresheet) -> Iterator[str]:
-    """Each reason for which the run is incomplete."""
-    run, statuses = sheet.run, sheet.statuses
-    stop = stopping.early_stop(sheet)
-    if statuses["pending"] and not stop:
-        reason = store.stopped(run.id) or "The run was interrupted, or is still going"
-        yield f"{count(statuses['pending'], 'case')} pending. {reason.rstrip('.')}."
-    if statuses["judge_failed"] > run.max_judge_failures * (stop.after if stop else statuses.total()) + 1e-9:
+def _means(summary: RunSummary) -> list[dict[str, Any]]:
+    listed = [
+        ("overall", "overall", summary.overall, summary.scale or (0, 1)),
+        ("pass_rate", "pass_rate", summary.pass_rate, (0, 1)),
+        *(
+            ("check" if name in summary.checks else "dimension", name, mean, summary.scales[name])
+            for name, mean in summary.dimensions.items()
+        ),
+    ]
+    return [
+        {"kind": kind, "measure": name, **mean.model_dump(exclude={"groups"}), "scale_low": low, "scale_high": high}
+        for kind, name, mean, (low, high) in listed
+        if mean.n
+    ]
+
+
+def why_incomplete(store: Store, run: Run) -> list[str]:
+    return list(_gaps(store, run, summary_of(store, run)))
+
+
+def _tally(run: Run, summary: RunSummary) -> Tally:
+    return Tally(run, Counter({status: getattr(summary, field) for status, field in _COUNTS.items()}))
+
+
+def _gaps(store: Store, run: Run, summary: RunSummary) -> Iterator[str]:
+    tally = _tally(run, summary)
+    statuses = tally.statuses
+    stop, pending, failed = stopping.early_stop(tally), statuses["pending"], statuses["judge_failed"]
+    if pending and not stop:
+        reason = store.stopped(run.id) or say("The run was interrupted, or is still going", "运行被中断，或仍在进行")
+        yield say(f"{count(pending, 'case')} pending. {reason.rstrip('.')}.", f"{pending:,} 个用例待处理。{reason}。")
+    if failed > run.max_judge_failures * (stop.after if stop else statuses.total()) + 1e-9:
         first = store.first_explanation(run.id, "judge_failed")
-        yield f"The judge failed on {count(statuses['judge_failed'], 'case')}. The first: {first}"
-    elif not statuses["pending"] and not any(any(sheet.columns[name].known) for name in sheet.names()):
+        yield say(
+            f"The judge failed on {count(failed, 'case')}. The first: {first}",
+            f"评判器在 {failed:,} 个用例上失败。第一个：{first}",
+        )
+    elif not pending and not any(mean.n for mean in summary.dimensions.values()):
         first = store.first_explanation(run.id, "abstained") or store.first_explanation(run.id, "judge_failed")
-        yield f"Nothing was scored. {first or ''}".strip()
+        yield f"{say('Nothing was scored.', '没有任何得分。')} {first or ''}".strip()
 
 
 def _cautions(run: Run) -> Iterator[str]:
     agent = _model(run.agent.get("model"))
     # Wherever it stands: alone, as a fallback, or in a panel.
     if agent and agent in map(_model, re.findall(r'"model":"([^"]*)"', dumps(run.judge))):
-        yield f"The judge and the agent are the same model ({agent}), and models tend to favour their own answers."
+        yield say(
+            f"The judge and the agent are the same model ({agent}), and models tend to favour their own answers.",
+            f"评判器与智能体是同一个模型（{agent}），而模型往往偏爱自己的回答。",
+        )
 
 
 def _model(name: str | None) -> str:

@@ -6,8 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Unpack
 
-from steelyard.analysis.scoresheet import Scoresheet
-from steelyard.analysis.summary import summarise
+from steelyard.analysis.summary import summary_of
 from steelyard.analysis.trust import audit as analysis
 from steelyard.analysis.trust.asked import asked
 from steelyard.analysis.trust.audit import Audit, Drift
@@ -100,7 +99,7 @@ async def _audit_runs(eval: Eval, suite: Suite, store: Store, sampling: Sampling
     subjects = [Subject(row.item.case, row.item.answer or Answer()) for row in gold.rows]
     material = await in_thread(lambda: auditing.from_runs(store, runs, subjects, sampling))
     found = await _examined(material, eval, store, sampling, options, rubric.scale)
-    summaries = await in_thread(lambda: [summarise(store, Scoresheet(store, run)) for run in runs])
+    summaries = await in_thread(lambda: [summary_of(store, run) for run in runs])
     unfinished = [f"{run.name}: {note}" for run in summaries if run.status == "incomplete" for note in run.notes[:1]]
     if isinstance(eval.judge, CascadeSettings):
         found["notes"].append("Of this cascade, only the last tier is probed. Audit each other one with --model.")

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack, cast
 
+from steelyard.analysis.kept import sheet_of
 from steelyard.analysis.loop import failures as analysis
 from steelyard.analysis.loop.failures import Failed, Failures
 from steelyard.analysis.scoresheet import Scoresheet
@@ -33,7 +34,7 @@ async def failures(run: RunRef, **options: Unpack[ModelOptions]) -> Failures:
     if not options.get("model") and (options.get("base_url") or options.get("api_key_env")):
         raise InputError("--base-url and --api-key-env say where a model is. Name it with --model.")
     with open_store() as store:
-        sheet = await in_thread(lambda: Scoresheet(store, find(store, run)))
+        sheet = await in_thread(lambda: sheet_of(store, find(store, run)))
         failed = await in_thread(lambda: analysis.failed_cases(store, sheet))
         if not options.get("model"):
             return analysis.failures(sheet, failed, {})

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from steelyard.analysis.comparison import rejudge_command, unlike, unlike_checks
+from steelyard.analysis.kept import sheet_of
 from steelyard.analysis.loop.baseline import read_baseline, refuse_partial, write_command
 from steelyard.analysis.loop.gated import GateResult
 from steelyard.analysis.loop.gates import Keeper
@@ -58,7 +59,7 @@ class Gating:
     async def of_answers(cls, eval: Eval, source: Run, store: Store) -> Self:
         """For stored answers that are to be judged again."""
         if eval.file.suite is None:
-            names = _Names(list(eval.agents), Counter(tag.casefold() for tag in Scoresheet(store, source).slices))
+            names = _Names(list(eval.agents), Counter(tag.casefold() for tag in sheet_of(store, source).slices))
         else:
             names = await in_thread(lambda: _names_in_all(eval))
         for case in store.cases_with_checks(source.id):
@@ -79,7 +80,7 @@ class Gating:
             except InputError as error:
                 # Checked at the start, but a resumed run may turn out to have been its own baseline.
                 baseline = str(error)
-        keepers = (Keeper(self._store, Scoresheet(self._store, run), baseline, self._whole_tags) for run in gated)
+        keepers = (Keeper(self._store, sheet_of(self._store, run), baseline, self._whole_tags) for run in gated)
         return [keeper.result(gate) for keeper in keepers for gate in self._gates]
 
     def exempt(self) -> str | None:
@@ -138,7 +139,7 @@ class Gating:
         if self._settings.is_file:
             return read_baseline(self._eval.folder / reference)
         if self._runs_beside(list(now)):
-            return Scoresheet(store, now[reference])
+            return sheet_of(store, now[reference])
         try:
             found: Run | None = store.find(reference)
         except InputError as error:
@@ -148,7 +149,7 @@ class Gating:
         if not found:
             raise InputError(f"There is no earlier run of '{reference}' to be the baseline.")
         refuse_partial(found)
-        return Scoresheet(store, found)
+        return sheet_of(store, found)
 
     def _refuse_unlike(self, baseline: Run, run: Run) -> None:
         assert self._settings

@@ -7,6 +7,7 @@ from typing import Unpack, cast, get_args
 
 from steelyard.agents.kinds import RecordedSettings
 from steelyard.analysis.comparison import rejudge_command, unlike, unlike_checks
+from steelyard.analysis.kept import sheet_of
 from steelyard.analysis.loop import rerun as analysis
 from steelyard.analysis.loop.baseline import write_baseline
 from steelyard.analysis.loop.failures import failed_cases
@@ -70,7 +71,7 @@ async def rerun(
     if sample < 0:
         raise InputError("--sample: give a number of cases, 0 or more.")
     with open_store() as store:
-        earlier = await in_thread(lambda: Scoresheet(store, find(store, run)))
+        earlier = await in_thread(lambda: sheet_of(store, find(store, run)))
     settings = read_eval(eval, options)
     if repeats is not None:
         validate(EvalFile, {"repeats": repeats}, "--repeats")
@@ -154,7 +155,7 @@ def _failed(store: Store, sheet: Scoresheet, cause: str | None) -> dict[str, str
 
 
 def _with_outcomes(result: Rerun, store: Store, run: Run, picked: dict[str, Picked]) -> Rerun:
-    cases = analysis.outcomes(store, Scoresheet(store, run), picked)
+    cases = analysis.outcomes(store, sheet_of(store, run), picked)
     why = store.stopped(run.id) or store.first_explanation(run.id, "judge_failed")
     found = {
         "run_id": run.id,

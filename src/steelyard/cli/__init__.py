@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from steelyard.cli import auditing, labels, loop, reading, reports, running, storing, suites, traces
+from steelyard.cli import auditing, labels, loop, reading, reports, running, storing, suites, traces, viewing
 
 app = typer.Typer(
     help="Run AI agents on a suite, judge their answers, and say which version is better.",
@@ -24,6 +24,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     *(running.demo, running.init, running.run, running.rejudge),
     *(reading.compare, reading.runs, reading.show, reading.export),
     *(reports.reports, reports.diagnose, reports.citations, reports.verify, reports.score, reports.fact),
+    *viewing.COMMANDS,
     *labels.COMMANDS,
     *auditing.COMMANDS,
     *loop.COMMANDS,

@@ -21,6 +21,7 @@ from steelyard.nouns.run import Deciding, Item, Run, Selection
 from steelyard.processes.functions import in_thread
 from steelyard.runtime import Runtime
 from steelyard.spending import Budget
+from steelyard.store import activity
 from steelyard.store.parts import Part, count_pending
 from steelyard.store.store import Store
 from steelyard.text.phrases import count
@@ -215,13 +216,12 @@ async def _finish(
         await together(finish_items(run_id, part.unfinished(run_id)) for run_id in run_ids)
         return not reasons
 
-    for run_id in run_ids:
-        store.set_stopped(run_id, None)
     advance(0)
-    if referee is None:
-        await finish(store)
-        return runs
-    runs = await rounds.until_decided(store, runs, referee(store, runs), finish)
+    async with activity.at_work(store, run_ids):
+        if referee is None:
+            await finish(store)
+            return runs
+        runs = await rounds.until_decided(store, runs, referee(store, runs), finish)
     # The versions go together, so what holds up one holds up all.
     for run_id in run_ids if reasons else ():
         store.set_stopped(run_id, reasons.get(run_id) or next(iter(reasons.values())))

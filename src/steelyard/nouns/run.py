@@ -81,6 +81,10 @@ class Run(Record):
         assert self.deciding
         return self.model_copy(update={"deciding": self.deciding.model_copy(update={"stop": stop})})
 
+    @property
+    def judges_reports(self) -> bool:
+        return bool(self.rubric and any(dimension.findings for dimension in self.rubric.dimensions.values()))
+
     def scoring(self) -> dict[str, Any]:
         """What two runs must share for their scores to be alike."""
         rubric = self.rubric.model_dump(mode="json", exclude={"name"}, exclude_defaults=True) if self.rubric else None

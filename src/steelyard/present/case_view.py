@@ -10,15 +10,9 @@ from steelyard.nouns.cascade import CASCADE
 from steelyard.present import words
 from steelyard.present.screen import Screen
 from steelyard.text.jsontext import as_text
-from steelyard.text.phrases import count
+from steelyard.text.phrases import count, say
 
 _LONGEST = 6000
-_ROUTES = {
-    "sample": "as part of the cascade's proof",
-    "settled": "in its proved range",
-    "checked": "as a random check on a cheaper tier",
-    "passed up": "since no cheaper tier could settle it",
-}
 
 
 def show_case(screen: Screen, detail: CaseDetail, *, full: bool) -> None:
@@ -86,7 +80,7 @@ def _verdict(name: str, status: str, score: float | None, explanation: str, evid
         by = f" (by the fallback, {evidence['fallback']})" if "fallback" in evidence else ""
         yield f"{name}: {shown}{by}. {explanation}"
     if way := evidence.get(CASCADE):
-        yield f"  By {way['judge']}, {_ROUTES[way['route']]}.{' Also asked:' if way['others'] else ''}"
+        yield f"  {route(way)}"
         yield from _votes(way["others"])
 
 
@@ -94,3 +88,15 @@ def _votes(votes: list[dict[str, Any]]) -> Iterator[str]:
     for vote in votes:
         lines = _verdict(vote["judge"], vote["status"], vote["score"], vote["explanation"], vote.get("evidence"))
         yield from (f"  {line}" for line in lines)
+
+
+def route(way: dict[str, Any]) -> str:
+    """How a cascade came to take this tier's verdict."""
+    english, chinese = {
+        "sample": ("as part of the cascade's proof", "属于级联的验证样本"),
+        "settled": ("in its proved range", "在其已验证的范围内"),
+        "checked": ("as a random check on a cheaper tier", "是对低成本层级的随机抽查"),
+        "passed up": ("since no cheaper tier could settle it", "因为低成本层级均无法定论"),
+    }[way["route"]]
+    others = say(" Also asked:", "同时询问了：") if way["others"] else ""
+    return say(f"By {way['judge']}, {english}.", f"由 {way['judge']} 判定，{chinese}。") + others

@@ -7,7 +7,7 @@ from math import ceil, cos, sin, tau
 
 from steelyard.present.svg import Axis, Chart, chart, fitted, line, linked, points, shape, text, width_of
 
-_ROW = 26
+_ROW, _NARROW = 26, 420
 
 
 @dataclass(frozen=True)
@@ -73,26 +73,32 @@ def intervals(
 
     A span whose colour is "other" is drawn hollow, as not shown to differ.
     """
-    left = min(max(width_of(span.label) for span in spans), width * 0.3) + 14
-    right = width - max(width_of(span.words) for span in spans) - 18
+    # On a phone, the words go above the marks.
+    stacked = width < _NARROW
+    row, drop = (_ROW + 14, 9) if stacked else (_ROW, 0)
+    left = 16 if stacked else min(max(width_of(span.label) for span in spans), width * 0.3) + 18
+    right = width - 18 - (0 if stacked else max(width_of(span.words) for span in spans))
     if scale is None:
         reach = 1.08 * max(abs(end) for span in spans for end in (span.low, span.high)) or 1
         scale, mark = (-reach, reach), 0
-    x, bottom = Axis(*scale, left, right), len(spans) * _ROW
+    x, bottom = Axis(*scale, left, right), len(spans) * row
+    lanes = [((at + 1) * row - 18, (at + 1) * row - 4) for at in range(len(spans))] if stacked else [(0, bottom)]
     parts = []
     for tick in x.ticks(4):
-        parts += [line(x(tick), 0, x(tick), bottom), text(x(tick), bottom + 11, _tick(tick, share), "middle")]
+        parts += [line(x(tick), top, x(tick), foot) for top, foot in lanes]
+        parts.append(text(x(tick), bottom + 11, _tick(tick, share), "middle", font_size=11))
     if mark is not None:
-        parts.append(line(x(mark), 0, x(mark), bottom, "muted", stroke_dasharray="3 3"))
+        parts += [line(x(mark), top, x(mark), foot, "muted", stroke_dasharray="3 3") for top, foot in lanes]
     for at, span in enumerate(spans):
-        y = (at + 0.5) * _ROW
+        y = (at + 0.5) * row
+        room = width - width_of(span.words) - 8 if stacked else left - 18
         marks = [
-            text(0, y, fitted(span.label, left - 14), fill="ink"),
-            line(x(span.low), y, x(span.high), y, span.colour, stroke_width=2, stroke_linecap="round"),
-            _dot(x(span.middle), y, span.colour),
-            text(width, y, span.words, "end"),
+            text(0, y - drop, fitted(span.label, room), fill="ink"),
+            line(x(span.low), y + drop, x(span.high), y + drop, span.colour, stroke_width=2, stroke_linecap="round"),
+            _dot(x(span.middle), y + drop, span.colour),
+            text(width, y - drop, span.words, "end"),
         ]
-        parts.append(linked(marks, f"{span.label}: {span.words}", span.link, (0, at * _ROW, width, _ROW)))
+        parts.append(linked(marks, f"{span.label}: {span.words}", span.link, (0, at * row, width, row)))
     return chart(title, width, bottom + 22, parts)
 
 

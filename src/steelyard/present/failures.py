@@ -4,7 +4,7 @@ from collections import Counter
 
 from steelyard.analysis.loop.failures import FailureGroup, Failures
 from steelyard.analysis.loop.rerun import Became, Rerun
-from steelyard.nouns.cause import CAUSES
+from steelyard.nouns.cause import cause_meaning, cause_name
 from steelyard.present import words
 from steelyard.present.screen import Screen
 from steelyard.present.terminal import show_next
@@ -49,7 +49,7 @@ def show_failures(screen: Screen, failures: Failures) -> None:
 
 
 def _group(screen: Screen, group: FailureGroup) -> None:
-    screen.heading(f"{group.cause.replace('_', ' ').capitalize()}: {count(group.count, 'case')}", CAUSES[group.cause])
+    screen.heading(f"{cause_name(group.cause)}: {count(group.count, 'case')}", cause_meaning(group.cause))
     seen = [f"{what} ({cases:,})" for what, cases in group.seen.items()]
     screen.block(f"Seen: {'; '.join(seen[:_MOST_SEEN])}{'; ...' if seen[_MOST_SEEN:] else ''}")
     screen.block(f"Fix: {group.fix}", "green")

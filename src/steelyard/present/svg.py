@@ -100,7 +100,7 @@ def width_of(words: str) -> float:
 
 def fitted(words: str, width: float) -> str:
     kept = " ".join(words[:200].split())
-    if width_of(kept) <= width:
+    if width_of(kept) <= width + 0.01:
         return kept
     while len(kept) > 1 and width_of(f"{kept}…") > width:
         kept = kept[:-1]

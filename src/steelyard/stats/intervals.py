@@ -18,13 +18,18 @@ class Sample:
         self.n = len(values)
         self.mean = fsum(values) / self.n
         self.low, self.high = low, high
-        sizes = Counter(groups)
-        self.units = len(sizes)
-        deviations = self._unit_deviations(values, groups, sizes)
-        self._squares = fsum(d * d for d in deviations)
-        self._cubes = fsum(d * d * d for d in deviations)
-        # The imagined unit is as large as the group that a typical case belongs to.
-        self._leverage = self.units * sum(size * size for size in sizes.values()) / self.n**2
+        self.units = len(groups if isinstance(groups, range) else set(groups))
+        if self.units == self.n:
+            # Scores take few values, so a large sample is quick to sum by its tally.
+            deviations = [(value - self.mean, times) for value, times in Counter(values).items()]
+            self._leverage = 1.0
+        else:
+            sizes = Counter(groups)
+            deviations = [(deviation, 1) for deviation in self._unit_deviations(values, groups, sizes)]
+            # The imagined unit is as large as the group that a typical case belongs to.
+            self._leverage = self.units * sum(size * size for size in sizes.values()) / self.n**2
+        self._squares = fsum(d * d * times for d, times in deviations)
+        self._cubes = fsum(d * d * d * times for d, times in deviations)
 
     def interval(self, alpha: float = 0.05) -> tuple[float, float]:
         z = NormalDist().inv_cdf(1 - alpha / 2)
@@ -34,8 +39,6 @@ class Sample:
         self, values: Sequence[float], groups: Sequence[Hashable], sizes: Counter[Hashable]
     ) -> Sequence[float]:
         """Jackknife pseudo-values about the mean. With groups of one size they are the groups' means."""
-        if self.units == self.n:
-            return [value - self.mean for value in values]
         if self.units == 1:
             return [0.0]
         excess: defaultdict[Hashable, float] = defaultdict(float)
@@ -67,7 +70,7 @@ def paired(differences: Sequence[float], groups: Sequence[Hashable], span: float
     The imagined pair goes a little further than the largest change seen: after k changes, the next is
     larger than them all once in k + 1 times. With no change seen, it goes the whole span.
     """
-    changes = [abs(difference) for difference in differences if abs(difference) > 1e-12]
-    largest = max(changes, default=0.0)
-    reach = largest + (span - largest) / (len(changes) + 1)
+    changes = {change: times for change, times in Counter(differences).items() if abs(change) > 1e-12}
+    largest = max(map(abs, changes), default=0.0)
+    reach = largest + (span - largest) / (sum(changes.values()) + 1)
     return Sample(differences, groups, -reach, reach)

@@ -27,6 +27,7 @@ from steelyard.text.secrets import Secrets
 UNFINISHED = ("pending", "judge_failed")
 SCORE_COLUMNS = items.c["position", "case_id", "case_key", "case_group", "slices", "status", "overall", "passed"]
 _PAGE = 128
+_PAGE_CHARACTERS = 2**22
 _DRAWN = 50
 AnyRow = Row[*tuple[Any, ...]]
 
@@ -269,15 +270,19 @@ class Store:
         query = query.where(items.c.run_id == run_id, condition).order_by(items.c.position)
         after, size = -1, 4
         while True:
-            with self.database.read() as connection:
-                page = connection.execute(query.where(items.c.position > after).limit(size)).all()
+            page, length = [], 0
+            with (
+                self.database.read() as connection,
+                connection.execute(query.where(items.c.position > after).limit(size)) as rows,
+            ):
+                # Fewer at a time where answers are long.
+                while length < _PAGE_CHARACTERS and (row := rows.fetchone()):
+                    page.append(row)
+                    length += len(row[-2]) + len(row[-1] or "")
             if not page:
                 return
             yield page
-            after = page[-1].position
-            # Fewer at a time where answers are long.
-            longest = max(len(row.case) + len(row.answer or "") for row in page)
-            size = max(1, min(_PAGE * 2, 2**23 // longest))
+            after, size = page[-1].position, min(_PAGE * 2, len(page) * (4 if length < _PAGE_CHARACTERS / 4 else 1))
 
     def _verdicts(self, run_id: str, positions: list[int]) -> defaultdict[int, list[Verdict]]:
         found: defaultdict[int, list[Verdict]] = defaultdict(list)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from steelyard.analysis.shortfalls import shortfalls
+from steelyard.analysis.shortfalls import first_wrong_step, shortfalls
 from steelyard.nouns.answer import Answer
 from steelyard.nouns.case import Action
 from steelyard.nouns.cause import Cause
@@ -71,8 +71,8 @@ class _Failure:
     def __init__(self, judged: Judged, answer: Answer, run: Run) -> None:
         self.case, self.run, self.steps = judged.item.case, run, answer.steps()
         self.short = shortfalls(judged, run)
-        named = [_evidence(verdict).get("step") for verdict in self.short]
-        self.step: int | None = min((at for at in named if type(at) is int and 0 < at <= len(self.steps)), default=None)
+        named = first_wrong_step(self.short)
+        self.step = named if named and named <= len(self.steps) else None
         calls = [step for step in self.steps if step.kind == "tool"]
         worked = {call.tool for call in calls if not call.failed}
         self.errors = [call for call in calls if call.failed and call.tool not in worked]

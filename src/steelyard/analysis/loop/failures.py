@@ -71,9 +71,9 @@ class Failed:
     clue: Clue
 
 
-def failed_cases(store: Store, sheet: Scoresheet) -> dict[int, Failed]:
+def failed_cases(store: Store, sheet: Scoresheet, among: Iterable[int] | None = None) -> dict[int, Failed]:
     found = {}
-    for number, judged in worst_answers(store, sheet):
+    for number, judged in worst_answers(store, sheet, among):
         case, guess = judged.item.case, clue(judged, sheet.run)
         reason = shorten(" ".join(reasons(judged, sheet.run)), 600)
         found[number] = Failed(FailedCase(id=case.id, query=shorten(case.query), reason=reason, step=guess.step), guess)
@@ -100,11 +100,15 @@ def failures(sheet: Scoresheet, failed: Mapping[int, Failed], fixes: Mapping[Cau
         run_id=run.id,
         cases=len(sheet.ids),
         failed=len(failed),
-        groups=[_group(cause, members, fixes.get(cause)) for cause, members in by_cause(failed.values()).items()],
+        groups=failure_groups(failed.values(), fixes),
         slices=_weak_slices(sheet),
         rerun=f"steelyard rerun {run.id} {quoted_argument(run.eval_file or 'EVAL')}{run.judge_flags} --then-full",
         notes=notes,
     )
+
+
+def failure_groups(failed: Iterable[Failed], fixes: Mapping[Cause, str] | None = None) -> list[FailureGroup]:
+    return [_group(cause, members, (fixes or {}).get(cause)) for cause, members in by_cause(failed).items()]
 
 
 def _group(cause: Cause, members: Sequence[Failed], fix: str | None) -> FailureGroup:
@@ -112,7 +116,7 @@ def _group(cause: Cause, members: Sequence[Failed], fix: str | None) -> FailureG
     # One case of each kind before a second of any.
     first = {each.clue.seen: each for each in reversed(members)}
     typical = [first[kind] for kind in list(seen)[:_EXAMPLES]]
-    examples = [*typical, *(each for each in members if each not in typical)][:_EXAMPLES]
+    examples = [*typical, *(each for each in members[: 2 * _EXAMPLES] if each not in typical)][:_EXAMPLES]
     return FailureGroup(
         cause=cause,
         count=len(members),
@@ -130,8 +134,6 @@ def _weak_slices(sheet: Scoresheet) -> list[WeakSlice]:
         rate = sheet.mean(Total.PASSED, cases)
         if rate.mean is not None and rate.mean < whole - 1e-9:
             overall = sheet.mean(Total.OVERALL, cases)
-            found.append(
-                WeakSlice(name=name, failed=len(cases & sheet.failing.keys()), pass_rate=rate, overall=overall)
-            )
+            found.append(WeakSlice(name=name, failed=sum(map(sheet.fails, cases)), pass_rate=rate, overall=overall))
     # By the upper bound, so that one unlucky case does not outrank a slice that is surely bad.
     return sorted(found, key=lambda weak: (weak.pass_rate.high or 0, weak.name))

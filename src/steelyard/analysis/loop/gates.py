@@ -146,10 +146,10 @@ class Keeper:
         would_pass = contest.seen.mean >= line
         if low > line or (high < 0 and not would_pass):
             return _Finding("inconclusive", f"{said}\n{_MISSING}")
-        differences = pairing.differences(measure)
+        scored, differences = pairing.differences(measure)
         needed = cases_needed(
-            list(differences.values()),
-            [pairing.groups[at] for at in differences],
+            differences,
+            pairing.groups_at(scored),
             partial(pairing.sample, measure),
             line if would_pass else 0,
         )

@@ -67,7 +67,7 @@ def pick(
     rest = {
         key: case
         for key, case in now.items()
-        if (at := earlier.index.get(key)) is not None and passed.known[at] and at not in earlier.failing
+        if (at := earlier.index.get(key)) is not None and passed.known[at] and not earlier.fails(at)
     }
     groups = {case.group for case in seeds} - {None}
     picked: dict[str, Picked] = {key: "failed" for key in now if key in failed}

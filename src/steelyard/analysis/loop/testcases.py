@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from steelyard.analysis.kept import sheet_of
 from steelyard.analysis.loop.gated import GatedEvaluation
 from steelyard.analysis.results import RunSummary
-from steelyard.analysis.scoresheet import Scoresheet, Total
+from steelyard.analysis.scoresheet import Total
 from steelyard.analysis.shortfalls import reasons, worst_answers
 from steelyard.store.store import Store
 
@@ -41,7 +42,7 @@ def as_tests(store: Store, evaluation: GatedEvaluation, versions: Sequence[str])
 
 def _cases(store: Store, summary: RunSummary, *, gated: bool) -> Iterator[Tested]:
     """Where there are gates they decide, so a case that fails is shown and tolerated."""
-    sheet = Scoresheet(store, store.find(summary.id))
+    sheet = sheet_of(store, store.find(summary.id))
     passed = sheet.columns[Total.PASSED]
     failing = {case: "\n".join(reasons(judged, sheet.run)) for case, judged in worst_answers(store, sheet)}
     for key, case in sheet.index.items():

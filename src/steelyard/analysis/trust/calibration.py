@@ -5,8 +5,8 @@ from dataclasses import asdict
 from statistics import fmean
 from typing import Any, Literal
 
-from steelyard.analysis.scoresheet import Scoresheet, Total
-from steelyard.analysis.summary import gaps
+from steelyard.analysis.scoresheet import Total
+from steelyard.analysis.summary import why_incomplete
 from steelyard.analysis.trust.estimates import CorrectedComparison, CorrectedMean, Estimator
 from steelyard.analysis.trust.gold import rubric_of
 from steelyard.analysis.trust.ratings import Rating
@@ -75,7 +75,7 @@ def calibrate(store: Store, runs: list[Run], versions: dict[str, list[Rating]], 
     measured = typical if len(typical) >= MIN_LABELS else labelled
     checks = {name: _check(measured, name, rubric, maps[name]) for name in rubric.dimensions}
     estimator = Estimator(versions, rubric, width)
-    unfinished = [f"{run.name}: {reason}" for run in runs for reason in gaps(store, Scoresheet(store, run))]
+    unfinished = [f"{run.name}: {note}" for run in runs for note in why_incomplete(store, run)]
     result = Calibration(
         judge=runs[0].judge_label,
         run_ids=[run.id for run in runs],

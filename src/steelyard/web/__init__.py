@@ -1,0 +1,1 @@
+"""The dashboard: pages that show what `analysis` finds in the store."""

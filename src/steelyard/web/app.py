@@ -1,0 +1,106 @@
+"""Puts the pages together."""
+
+import json
+from datetime import timedelta
+from typing import Any
+
+from flask import Flask, g, redirect, render_template, request
+from jinja2 import StrictUndefined
+from werkzeug import Response
+from werkzeug.exceptions import HTTPException
+
+from steelyard.errors import InputError
+from steelyard.nouns.cause import cause_meaning, cause_name
+from steelyard.present import pictures, words
+from steelyard.store.database import NoStore, StoreDown
+from steelyard.text.jsontext import as_text
+from steelyard.text.phrases import Language, count, language, quoted_argument, say, shorten
+from steelyard.text.secrets import Secrets
+from steelyard.web import links, markup
+from steelyard.web.guard import Guard
+from steelyard.web.pages import case, comparison, documents, judge, overview, reports, review, runs
+from steelyard.web.stored import close_store
+
+_CHOICES = {"lang": ("en", "zh"), "theme": ("light", "dark")}
+
+
+def create_app(guard: Guard) -> Flask:
+    app = Flask(__package__)
+    app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
+    app.jinja_env.globals.update(
+        say=say,
+        count=count,
+        words=words,
+        pictures=pictures,
+        here=links.here,
+        cases_of=links.cases_of,
+        measure_argument=links.measure_argument,
+        language=language.get,
+        cause_name=cause_name,
+        cause_meaning=cause_meaning,
+    )
+    app.jinja_env.filters.update(
+        markdown=markup.markdown,
+        with_code=markup.with_code,
+        shorten=shorten,
+        as_text=as_text,
+        argument=quoted_argument,
+        number="{:,}".format,
+        score=lambda score: f"{round(score, 2):g}",
+        pretty=_pretty,
+    )
+    app.jinja_env.tests["safe_link"] = markup.is_safe_link
+    app.before_request(_choose_language)
+    guard.protect(app)
+    app.before_request(_remember_choice)
+    app.teardown_appcontext(close_store)
+    app.register_error_handler(InputError, _refused)
+    app.register_error_handler(HTTPException, _not_served)
+    for part in (overview, runs, case, comparison, reports, judge, review, documents):
+        app.register_blueprint(part.pages)
+    return app
+
+
+def _choose_language() -> None:
+    preferred = request.accept_languages.best_match(_CHOICES["lang"], "en")
+    chosen: Language = "zh" if _chosen("lang", preferred) == "zh" else "en"
+    language.set(chosen)
+    g.theme = _chosen("theme", "")
+
+
+def _chosen(name: str, otherwise: str) -> str:
+    given = (request.args.get(name), request.cookies.get(f"steelyard-{name}"))
+    return next((each for each in given if each and each in _CHOICES[name]), otherwise)
+
+
+def _remember_choice() -> Response | None:
+    """`?lang=` and `?theme=` hold for one page. With `&keep=1`, as the header's buttons send, they hold from now on."""
+    if "keep" not in request.args:
+        return None
+    response = redirect(links.here(keep=None, lang=None, theme=None))
+    for name in _CHOICES.keys() & request.args.keys():
+        response.set_cookie(f"steelyard-{name}", _chosen(name, ""), max_age=timedelta(days=365), samesite="Lax")
+    return response
+
+
+def _refused(error: InputError) -> tuple[str, int]:
+    if isinstance(error, NoStore):
+        return render_template("empty.html"), 200 if len(request.view_args or ()) == 0 else 404
+    status = 503 if isinstance(error, StoreDown) else 400
+    return render_template("error.html", status=status, message=Secrets().hide(str(error))), status
+
+
+def _not_served(error: HTTPException) -> tuple[str, int]:
+    status, ours = error.code or 500, error.description != type(error).description
+    known = {
+        404: say("There is no such page.", "没有这个页面。"),
+        500: say(
+            "Something went wrong. The terminal that runs the dashboard says what.", "出错了，详情见运行仪表盘的终端。"
+        ),
+    }
+    message = error.description if ours else known.get(status, error.description)
+    return render_template("error.html", status=status, message=message), status
+
+
+def _pretty(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)

@@ -1,0 +1,32 @@
+"""One answer: what was asked, what the agent did, and what each judge saw and said."""
+
+from flask import Blueprint, render_template, request
+
+from steelyard.analysis.cases import detail_of
+from steelyard.analysis.shortfalls import first_wrong_step, shortfalls
+from steelyard.nouns.outcome import scale
+from steelyard.present.case_view import route
+from steelyard.store.finding import repeats_of
+from steelyard.web.stored import judged_at, run_named, store
+
+pages = Blueprint("case", __name__)
+
+
+@pages.get("/runs/<run>/cases/<int:position>")
+def case(run: str, position: int) -> str:
+    found = run_named(run)
+    judged = judged_at(found, position)
+    detail, short = detail_of(store(), found, judged), shortfalls(judged, found)
+    return render_template(
+        "case.html",
+        run=found,
+        detail=detail,
+        position=position,
+        short=[verdict.name for verdict in short],
+        faults={verdict.name: step for verdict in short if (step := first_wrong_step([verdict]))},
+        scales={name: scale(name, found.rubric) for name in detail.verdicts},
+        repeats=repeats_of(store(), found.id, position),
+        has_next=position + 1 < store().count_items(found.id),
+        route=route,
+        whole="whole" in request.args,
+    )

@@ -1,0 +1,56 @@
+"""Two runs, pair by pair."""
+
+from flask import Blueprint, redirect, render_template, request, url_for
+from werkzeug import Response
+
+from steelyard.analysis.browsing import glimpses
+from steelyard.analysis.comparison import Pairing, comparison_of
+from steelyard.analysis.kept import sheet_of
+from steelyard.analysis.summary import summary_of
+from steelyard.errors import InputError
+from steelyard.present import pictures
+from steelyard.text.phrases import say
+from steelyard.web.links import Page, asked_measure, link_to
+from steelyard.web.stored import run_named, store
+
+pages = Blueprint("comparison", __name__, url_prefix="/compare")
+_PAIRS, _SHOWN_CHARACTERS = 8, 1200
+
+
+@pages.get("")
+def choose() -> Response:
+    """Where the overview's ticked runs are sent. The earlier is the baseline."""
+    if len(ticked := request.args.getlist("run")) != 2:
+        raise InputError(say("Tick two runs to compare.", "请勾选两次运行进行比较。"))
+    first, second = sorted(map(run_named, reversed(ticked)), key=lambda run: run.created_at)
+    return redirect(url_for(".compare", baseline=first.id, candidate=second.id))
+
+
+@pages.get("/<baseline>/<candidate>")
+def compare(baseline: str, candidate: str) -> str:
+    runs = run_named(baseline), run_named(candidate)
+    before, after = (sheet_of(store(), run) for run in runs)
+    comparison = comparison_of(store(), *runs, sheets=(before, after))
+    measures = [measure for measure, _, _ in pictures.gaps(comparison)]
+    pairing, measure = Pairing(before, after), asked_measure(measures)
+    worse, better = pairing.moved(measure)
+    moved = {"worse": worse, "better": better}
+    which = next(each for each in (request.args.get("moved"), "worse" if worse else "better") if each in moved)
+    page = Page.of(moved[which or "worse"], _PAIRS)
+    sides = [
+        glimpses(store(), sheet, [cases[at] for at in page.items], _SHOWN_CHARACTERS)
+        for sheet, cases in ((before, pairing.firsts), (after, pairing.seconds))
+    ]
+    return render_template(
+        "comparison.html",
+        comparison=comparison,
+        sheets=(before, after),
+        summaries=[summary_of(store(), sheet.run, sheet) for sheet in (before, after)],
+        link=link_to(".compare", baseline=runs[0].id, candidate=runs[1].id, _anchor="cases"),
+        measures=measures,
+        measure=measure,
+        moved=moved,
+        which=which,
+        page=page,
+        pairs=list(zip(*sides, strict=True)),
+    )

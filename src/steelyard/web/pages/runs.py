@@ -1,0 +1,72 @@
+"""A run: its scores, its failures and its cases."""
+
+from typing import Any
+
+from flask import Blueprint, render_template, request
+
+from steelyard.analysis import browsing
+from steelyard.analysis.history import baseline_for
+from steelyard.analysis.kept import sheet_of
+from steelyard.analysis.loop.failures import failure_groups
+from steelyard.analysis.results import RunSummary
+from steelyard.analysis.scoresheet import Scoresheet, Total
+from steelyard.analysis.summary import summary_of
+from steelyard.nouns.cause import CAUSES
+from steelyard.present import pictures
+from steelyard.web.links import Page, asked_measure
+from steelyard.web.pages.overview import progress
+from steelyard.web.stored import run_named, store
+
+pages = Blueprint("runs", __name__, url_prefix="/runs/<run>")
+_ROWS, _ROWS_IN_SUMMARY = 25, 10
+_LONGEST_SEARCH = 500
+
+
+@pages.get("")
+def summary(run: str) -> str:
+    found = run_named(run)
+    sheet = sheet_of(store(), found)
+    summed_up, explained = summary_of(store(), found, sheet), browsing.explained(store(), sheet)
+    others = [other for other in store().runs() if other.id != found.id]
+    earlier = [other for other in others if other.created_at < found.created_at]
+    return render_template(
+        "run.html",
+        run=found,
+        sheet=sheet,
+        groups=failure_groups(explained.values()),
+        explained=len(explained),
+        baseline=baseline_for(found, [*earlier, *reversed(others)]),
+        progress=progress(),
+        **_table(sheet, summed_up, _ROWS_IN_SUMMARY),
+    )
+
+
+@pages.get("/cases")
+def cases(run: str) -> str:
+    found = run_named(run)
+    sheet = sheet_of(store(), found)
+    table = _table(sheet, summary_of(store(), found, sheet), _ROWS)
+    return render_template("cases.html", run=found, sheet=sheet, **table)
+
+
+def _table(sheet: Scoresheet, summed_up: RunSummary, rows: int) -> dict[str, Any]:
+    measures = [measure for measure, _, _ in pictures.measures(summed_up)]
+    wanted = browsing.Wanted(
+        measure=asked_measure(measures),
+        order=request.args.get("order", "low"),
+        score=request.args.get("score", type=float),
+        search=request.args.get("search", "").strip()[:_LONGEST_SEARCH],
+        **{name: request.args.get(name, "") for name in ("result", "tag", "cause")},
+    )
+    page = Page.of(browsing.chosen(store(), sheet, wanted), rows)
+    glimpses = browsing.glimpses(store(), sheet, page.items)
+    return {
+        "summary": summed_up,
+        "wanted": wanted,
+        "measures": measures,
+        "page": page,
+        "rows": glimpses,
+        "passed": Total.PASSED,
+        "causes": CAUSES,
+        "most_explained": browsing.MOST_EXPLAINED,
+    }

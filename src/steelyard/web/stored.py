@@ -1,0 +1,37 @@
+"""The store, as a request sees it."""
+
+from flask import abort, g
+
+from steelyard.errors import InputError
+from steelyard.nouns.run import Run
+from steelyard.store.database import StoreDown
+from steelyard.store.store import Judged, Store
+from steelyard.text.phrases import say
+
+
+def store() -> Store:
+    """Opened for each request, since it may be made, moved or restarted while the dashboard runs."""
+    if "store" not in g:
+        g.store = Store(create=False)
+    opened: Store = g.store
+    return opened
+
+
+def close_store(_: BaseException | None) -> None:
+    if opened := g.pop("store", None):
+        opened.database.close()
+
+
+def run_named(reference: str) -> Run:
+    opened = store()
+    try:
+        return opened.find(reference)
+    except StoreDown:
+        raise
+    except InputError as error:
+        abort(404, say(str(error), f"没有名称或编号为“{reference}”的运行。"))
+
+
+def judged_at(run: Run, position: int) -> Judged:
+    found = next(store().judged(run.id, positions=[position]), None) if position < 2**31 else None
+    return found or abort(404, say("This run has no such case.", "这次运行中没有此用例。"))

@@ -1,0 +1,44 @@
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, Request, build_opener
+
+import pytest
+from bs4 import BeautifulSoup
+from support.browser import chromium, visiting
+
+import steelyard
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def dashboard(project):
+    with steelyard.view(0) as served:
+        yield served
+
+
+@pytest.fixture
+def page(browser, dashboard):
+    with visiting(browser, dashboard.address) as opened:
+        yield opened
+
+
+@pytest.fixture
+def get(dashboard):
+    """A page over real HTTP, parsed, with no browser."""
+
+    def fetch(path, status=200, data=None, **headers):
+        request = Request(dashboard.address + path.lstrip("/"), data, headers)
+        try:
+            reply = build_opener(ProxyHandler({})).open(request)
+        except HTTPError as error:
+            reply = error
+        with reply:
+            body = reply.read()
+        assert reply.status == status, body[-2000:]
+        return BeautifulSoup(body, "lxml")
+
+    return fetch
