@@ -16,6 +16,13 @@ Document = Annotated[Path | None, Option(metavar="FILE", help="Also write it as 
 Lang = Annotated[Language | None, Option(help="The document's language. By default, that of its content.")]
 
 
+def wrote(out: Path | None) -> None:
+    from steelyard.present.screen import Screen
+
+    if out:
+        Screen(stderr=True).line(f"Wrote {out}.")
+
+
 def compare(
     baseline: Annotated[str, Argument(help=RUN_HELP)],
     candidate: Annotated[str, Argument(help="The run to set against it.")],
@@ -41,6 +48,7 @@ def compare(
             if any(judge.values()):
                 raise InputError("Stored scores need no judge. To have one compare answers, add --head-to-head EVAL.")
             emit(steelyard.compare(baseline, candidate, out, lang), as_json, show_comparison)
+            wrote(out)
             return
     _head_to_head(baseline, candidate, head_to_head, judge, as_json)
 
@@ -85,6 +93,7 @@ def show(
     with reported(as_json):
         if case is None:
             emit(steelyard.summary(run, out, lang), as_json, show_run)
+            wrote(out)
         elif out or lang:
             raise InputError("--out writes a whole run. Leave out the case, or use --json.")
         else:

@@ -11,7 +11,7 @@ from typer import Argument, Option
 import steelyard
 from steelyard.cli.options import BaseUrl, Batch, Budget, KeyVariable, Model
 from steelyard.cli.output import INCOMPLETE, AsJson, emit, evaluate, reported, watched
-from steelyard.cli.reading import Lang
+from steelyard.cli.reading import Lang, wrote
 from steelyard.text.phrases import count
 
 
@@ -75,6 +75,7 @@ def diagnose(
 
     with reported(as_json):
         emit(steelyard.diagnose(*runs, case_id=case_id, out=out, lang=lang), as_json, show_reports)
+    wrote(out)
 
 
 def citations(files: Reports, out: Lines, as_json: AsJson = False) -> None:

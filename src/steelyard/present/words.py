@@ -12,7 +12,7 @@ from steelyard.nouns.findings import CITATIONS, REPETITION
 from steelyard.text.jsontext import as_text
 from steelyard.text.phrases import count, quoted_argument, say, shorten
 
-_WITHHELD = {
+WITHHELD = {
     "missing_scores": ("the scores that are missing could undo it", "缺失的评分可能推翻这一结果"),
     "multiple_testing": ("with this many comparisons it could be chance", "比较的项目较多，可能只是偶然"),
 }
@@ -94,7 +94,7 @@ def difference_rows(comparison: Comparison) -> list[tuple[str, str, str]]:
 def _winner(comparison: Comparison, value: Difference) -> str:
     if value.winner:
         return names(comparison)[(value.difference or 0) > 0]
-    return say("none: ", "无：") + say(*_WITHHELD[value.withheld]) if value.withheld else ""
+    return say("none: ", "无：") + say(*WITHHELD[value.withheld]) if value.withheld else ""
 
 
 def verdict(comparison: Comparison) -> str:
@@ -134,7 +134,7 @@ def _finding(comparison: Comparison, headline: Difference, share: bool) -> str:
         margin = f"{comparison.within_margin * 100:g}%" if share else f"{comparison.within_margin:g}"
         return say(f"{candidate} is within {margin} of {baseline}", f"{candidate} 与 {baseline} 的差距在 {margin} 以内")
     if headline.withheld:
-        why = say(*_WITHHELD[headline.withheld])
+        why = say(*WITHHELD[headline.withheld])
         return say(f"{candidate} looks {how} {baseline}, but {why}", f"{candidate} 看似{how} {baseline}，但{why}")
     return say(f"No clear difference between {candidate} and {baseline}", f"{candidate} 与 {baseline} 没有明显差异")
 

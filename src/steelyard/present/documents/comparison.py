@@ -11,11 +11,12 @@ from steelyard.analysis.summary import summary_of
 from steelyard.nouns.run import Run
 from steelyard.present import pictures, words
 from steelyard.present.documents import parts
-from steelyard.present.documents.outline import Block, Charts, Document, Entries, Entry, Heading, Table
+from steelyard.present.documents.outline import Block, Charts, Document, Entries, Entry, Heading, Paragraph, Table
 from steelyard.store.store import Store
 from steelyard.text.phrases import say, shorten
 
 _IN_FULL = 3
+_MOST_SPOKES = 16
 
 
 def comparison_outline(store: Store, baseline: Run, candidate: Run) -> Document:
@@ -44,15 +45,20 @@ def _figures(comparison: Comparison, baseline: RunSummary, candidate: RunSummary
             say("Winner", "胜出方"),
         )
         note = say(
-            f"{new} less {old} [95% interval], pairs. Only a difference that is clear has a winner.",
-            f"{new} 减去 {old} [95% 置信区间]，配对数。只有明确的差异才判定胜负。",
+            f"{new} less {old} [95% interval], pairs. A change is marked only where it is clear.",
+            f"{new} 减去 {old} [95% 置信区间]，配对数。仅标出明确的变化。",
         )
         yield Heading(say("Differences", "差异"), note=note)
-        yield Charts(pictures.differences(comparison), table=Table(header, rows))
+        yield Charts(pictures.differences(comparison, width=parts.WIDTH), table=Table(header, rows))
+    for reason, (english, chinese) in words.WITHHELD.items():
+        if held := ", ".join(
+            words.measure(name) for name, gap, _ in words.measures(comparison) if gap.withheld == reason
+        ):
+            yield Paragraph(say(f"No winner on {held}: {english}.", f"{held} 不判胜负：{chinese}。"), "quiet")
     if means := words.score_rows([baseline, candidate]):
         yield Heading(say("Scores of each version", "各版本的得分"), note=parts.mean_heading())
         yield Table((measure, old, new), means)
-    if radar := pictures.radar(comparison, baseline, candidate):
+    if len(comparison.dimensions) <= _MOST_SPOKES and (radar := pictures.radar(comparison, baseline, candidate)):
         yield Charts([radar])
 
 
@@ -66,6 +72,7 @@ def _moved(store: Store, comparison: Comparison, before: Scoresheet, after: Scor
     if not (headline := next(pictures.gaps(comparison), None)):
         return
     measure, _, share = headline
+    name = pictures.title(measure)
 
     def scores(case: int) -> list[str]:
         places = (before, before.index[after.keys[case]]), (after, case)
@@ -81,9 +88,9 @@ def _moved(store: Store, comparison: Comparison, before: Scoresheet, after: Scor
         if not (cases := [numbers[each] for each in ids]):
             continue
         answers = dict(worst_answers(store, after, cases))
-        yield Heading(title, note=pictures.title(measure).capitalize())
+        yield Heading(title, note=say(f"By {name}", f"按{name}"))
         yield Table(
-            header, [(after.ids[case], shorten(answers[case].item.case.query, 100), *scores(case)) for case in cases]
+            header, [(after.ids[case], shorten(answers[case].item.case.query, 72), *scores(case)) for case in cases]
         )
         for case in cases[:_IN_FULL] if ids is comparison.worse else ():
-            yield from parts.case(answers[case], after.run, f"{pictures.title(measure)} {' → '.join(scores(case))}")
+            yield from parts.case(answers[case], after.run, f"{name} {' → '.join(scores(case))}")

@@ -1,7 +1,6 @@
 """The outline of reports' diagnoses. The terminal draws each report's part of it too."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 
 from steelyard.analysis.diagnosis import Diagnosis, ReportEvaluation
 from steelyard.analysis.results import Mean
@@ -57,12 +56,7 @@ def diagnosis_outline(evaluation: ReportEvaluation, *, whole: bool, own_language
         own = [run for run in runs if run.id == report.run_id]
         blocks = [_lead(report), *parts.grounds(own), *findings(report, most)]
         return Document(shorten(report.topic, 300), f"{subtitle} · {report.id}", blocks)
-    blocks = [
-        *map(parts.verdict, evaluation.comparisons),
-        _tally(reports),
-        *parts.grounds(runs),
-        *_versions(evaluation),
-    ]
+    blocks = [*_verdicts(evaluation, reports), *parts.grounds(runs), *_versions(evaluation)]
     listed, told = (reports, reports) if whole else (reports[:_MOST_RANKED], reports[:_MOST_REPORTS])
     blocks += [Heading(say("Reports, best first", "报告排名")), ranking(listed, len(runs) > 1, 120)]
     if len(told) < len(reports):
@@ -117,10 +111,8 @@ def findings(report: Diagnosis, most: int | None) -> Iterator[Block]:
         for pair in report.repeats
     ]
     lists = {
-        say("Factual risks, worst first", "事实风险（由重到轻）"): Entries(list(map(_claim, report.risks))),
-        say("Confirmed by a person", "经人工确认"): Entries(
-            [_claim(each) for each in report.supported if each.overruled]
-        ),
+        say("Factual risks, worst first", "事实风险（由重到轻）"): _claims(report.risks),
+        say("Confirmed by a person", "经人工确认"): _claims(each for each in report.supported if each.overruled),
         say("Repeated passages", "重复内容"): Entries(repeats),
         say("Missing aspects", "缺失的方面"): bullets(report.missing),
         say("Figures and strong claims with no evidence", "没有依据的数字和论断"): bullets(report.uncited),
@@ -130,7 +122,7 @@ def findings(report: Diagnosis, most: int | None) -> Iterator[Block]:
     for title, found in lists.items():
         if shown := found.entries[:most]:
             yield Heading(title)
-            yield replace(found, entries=shown)
+            yield Entries(shown)
         if rest := len(found.entries) - len(shown):
             yield Paragraph(say(f"and {rest:,} more, in --out FILE.md", f"另有 {rest:,} 条，见 --out FILE.md"), "quiet")
 
@@ -142,14 +134,21 @@ def _lead(report: Diagnosis) -> Lead:
     return Lead(report.summary, "warn" if counts.supported < counts.total else "plain")
 
 
-def _tally(reports: Sequence[Diagnosis]) -> Block:
+def _verdicts(evaluation: ReportEvaluation, reports: Sequence[Diagnosis]) -> list[Block]:
+    verdicts, tally = [parts.verdict(comparison) for comparison in evaluation.comparisons], _tally(reports)
+    if len(verdicts) == 1:
+        return [*verdicts, Paragraph(tally.text)]
+    return [tally, *(Paragraph(verdict.text) for verdict in verdicts)]
+
+
+def _tally(reports: Sequence[Diagnosis]) -> Lead:
     best, flawed = shorten(reports[0].topic, 80), sum(bool(report.citations.unsupported) for report in reports)
     if not any(score is not None for score in reports[0].scores.values()):
         return Lead(say("No report has a score.", "所有报告均无评分。"), "warn")
     sentence = say(f"The best of {len(reports):,} reports is “{best}”.", f"{len(reports):,} 份报告中最好的是“{best}”。")
     if flawed:
         sentence += say(
-            f" In {count(flawed, 'report')}, a cited page does not support a claim.",
+            f" Claims that their sources do not support were found in {count(flawed, 'report')}.",
             f"有 {flawed:,} 份报告的部分引用得不到所引页面的支持。",
         )
     return Lead(sentence, "warn" if flawed else "plain")
@@ -158,7 +157,7 @@ def _tally(reports: Sequence[Diagnosis]) -> Block:
 def _versions(evaluation: ReportEvaluation) -> Iterator[Block]:
     runs = ranked(evaluation.runs)
     if len(runs) == 1:
-        if means := pictures.means(runs[0]):
+        if means := pictures.means(runs[0], width=parts.WIDTH):
             yield Heading(say("Scores over all reports", "全部报告的得分"), note=parts.mean_heading())
             yield Charts(means, table=Table((say("Measure", "指标"), runs[0].name), words.score_rows(runs)))
         return
@@ -173,6 +172,7 @@ def _versions(evaluation: ReportEvaluation) -> Iterator[Block]:
                 if (mean := run.dimensions.get(name, Mean())).n
             ],
             runs[0].scales[name],
+            width=parts.WIDTH,
         )
         for name in names
     ]
@@ -194,7 +194,9 @@ def _charts(report: Diagnosis) -> Iterator[Chart]:
                 charts.Span(words.measure(name), score, score, score, said)
             )
     for (low, high), spans in by_scale.items():
-        yield charts.intervals(say(f"From {low} to {high}", f"{low} 至 {high} 分"), spans, (low, high))
+        yield charts.intervals(
+            say(f"From {low} to {high}", f"{low} 至 {high} 分"), spans, (low, high), width=parts.WIDTH
+        )
     if report.citations.total:
         colours = {"supported": "good", "unsupported": "bad"}
         bars = [
@@ -202,7 +204,7 @@ def _charts(report: Diagnosis) -> Iterator[Chart]:
             for status, number in report.citations
             if number or status in STATUS_OF_LABEL.values()
         ]
-        yield charts.histogram(say("Cited claims", "引用核查结果"), bars, 560)
+        yield charts.histogram(say("Cited claims", "引用核查结果"), bars, parts.WIDTH)
 
 
 def _scores(report: Diagnosis) -> Iterator[Entry]:
@@ -220,13 +222,23 @@ def _scores(report: Diagnosis) -> Iterator[Entry]:
         yield Entry(f"{say('no score', '无评分')}. {explanation}", label=", ".join(names), tone="quiet")
 
 
-def _claim(claim: ReviewedClaim) -> Entry:
-    details = [
-        f"{claim.url or claim.source} - {claim.explanation}",
-        *(f"{say('The page says: ', '页面原文：')}“{quote}”" for quote in claim.quotes),
-    ]
+def _claims(claims: Iterable[ReviewedClaim]) -> Entries:
+    """A sentence stands once, with each of its sources that fared alike."""
+    sources: dict[tuple[str, str], list[str]] = {}
+    for claim in claims:
+        sources.setdefault((claim.claim, claim.status), []).extend(_evidence(claim))
+    return Entries(
+        [
+            Entry(f"“{claim}”", details, _status(status).capitalize(), tone=_STATUSES[status][2])
+            for (claim, status), details in sources.items()
+        ]
+    )
+
+
+def _evidence(claim: ReviewedClaim) -> Iterator[str]:
     if by := claim.overruled:
         was = _status(by.judge_status)
         labelled = say(f"Labelled by {by.rater}; the judge said: {was}.", f"由 {by.rater} 判定；评判器原判：{was}。")
-        details.insert(0, f"{labelled} {by.note}".strip())
-    return Entry(f"“{claim.claim}”", details, _status(claim.status).capitalize(), tone=_STATUSES[claim.status][2])
+        yield f"{labelled} {by.note}".strip()
+    yield f"{claim.url or claim.source} - {claim.explanation}"
+    yield from (f"{say('The page says: ', '页面原文：')}“{quote}”" for quote in claim.quotes)

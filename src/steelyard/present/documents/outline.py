@@ -50,7 +50,7 @@ class Charts:
     charts: Sequence[Chart]
     across: int = 1
     table: Table | None = None
-    """The same figures, for Markdown. None where the text around the charts already has them."""
+    """The same figures, for Markdown and for a chart too tall for a page. None where the text around has them."""
     kind: Literal["charts"] = "charts"
 
 

@@ -6,13 +6,14 @@
 #let label-width = 33mm
 #let is-chinese = outline.lang == "zh"
 
-// A long word, such as an address, may break anywhere, so that it stays on the page.
+// A long word may break after an underscore or every few letters, so that it stays on the page.
 #let long-words = (text: regex("[^\\s\\p{Han}/]{30,}"), narrow: regex("[^\\s\\p{Han}/]{19,}"))
 #let shown(words, place: "text") = {
   let at = 0
   for found in words.matches(long-words.at(place)) {
     words.slice(at, found.start)
-    found.text.clusters().chunks(3).map(chunk => [#chunk.join()]).join(h(0pt))
+    let pieces = found.text.matches(regex("[^_]*_|[^_]+")).map(piece => piece.text.clusters().chunks(12).map(array.join))
+    pieces.flatten().map(piece => [#piece]).join(h(0.01pt))
     at = found.end
   }
   [#words.slice(at)]
@@ -31,22 +32,23 @@
 #set page(paper: "a4", margin: (x: 21mm, top: 21mm, bottom: 23mm), footer: context {
   let part = query(heading.where(level: 1)).filter(each => each.location().page() <= here().page()).last()
   let title = part.supplement.text.clusters()
+  let room = if part.supplement.text.len() > title.len() * 2 { 45 } else { 90 }
   small(grid(
     columns: (1fr, auto),
-    title.slice(0, calc.min(40, title.len())).join() + if title.len() > 40 { "…" },
+    title.slice(0, calc.min(room, title.len())).join() + if title.len() > room { "…" },
     counter(page).display("1 / 1", both: true),
   ))
 })
-#show heading: it => text(size: (17pt, 12.5pt, 10pt).at(it.level - 1), weight: "bold", it.body)
+#show heading: it => it.body
 
 #let draw-heading((text: words, level, note)) = {
-  let title = heading(level: level, supplement: [#(words + " ")], shown(words))
+  let size = (if words.len() > 110 { 13.5pt } else { 18pt }, 12.5pt, 10pt).at(level - 1)
+  let title = heading(level: level, supplement: [#(words + " ")], text(size: size, shown(words)))
   if level == 1 { pagebreak(weak: true) }
   block(sticky: true, breakable: false, above: if level == 3 { 17pt } else { 23pt }, below: if level == 1 { 16pt } else { 9pt }, {
     if level == 3 {
       grid(columns: (1fr, auto), gutter: 10pt, align: bottom, title, small(note))
     } else {
-      set text(size: if level == 1 and words.len() > 120 { 0.8em } else { 1em })
       block(title)
       if note != "" { block(above: if level == 1 { 11pt } else { 7pt }, small(shown(note))) }
     }
@@ -73,13 +75,17 @@
   ))
 })
 
+#let pixels(svg, side) = float(svg.match(regex(" " + side + "=\"([0-9.]+)\"")).captures.first())
+#let page-pixels = (width: 640, height: 840)
+#let is-too-tall(chart) = pixels(chart.svg, "height") > page-pixels.height
+
 #let draw-chart((title, svg), across) = block(breakable: false, {
   // Text in an SVG takes the first font that is named, whatever its glyphs.
   let family = if svg.contains(regex("\\p{Han}")) { chinese } else { latin }
   let drawing = svg.replace(regex("font-family=\"[^\"]*\""), "font-family=\"'" + family + "'\"", count: 1)
-  let pixels = float(svg.match(regex(" width=\"([0-9.]+)\"")).captures.first())
   block(below: 6pt, small(weight: "bold", shown(title)))
-  let width = if across > 1 { 100% } else { calc.min(1, pixels / 560) * 100% }
+  let to-fit = calc.min(1, page-pixels.height / pixels(svg, "height"))
+  let width = if across > 1 { 100% } else { calc.min(1, pixels(svg, "width") / page-pixels.width) * to-fit * 100% }
   block(width: 100%, align(center, image(bytes(drawing), format: "svg", alt: title, width: width)))
 })
 
@@ -110,15 +116,17 @@
     )
   }
 } else {
-  list(spacing: 8pt, marker: text(fill: muted, "•"), ..entries.map(entry-text))
+  list(spacing: if is-chinese { 12pt } else { 10pt }, marker: text(fill: muted, "•"), ..entries.map(entry-text))
 }
 
 #draw-heading((text: outline.title, level: 1, note: outline.subtitle))
-#for part in outline.blocks {
+#for (at, part) in outline.blocks.enumerate() {
   if part.kind == "heading" {
     draw-heading(part)
   } else if part.kind == "lead" {
     let colour = tones.at(part.tone)
+    // A figure stays on one line with its interval.
+    show regex("[-+0-9.%]{1,12} \\[[-+0-9., ]{1,30}\\] n=[0-9,]*[0-9]"): box
     let words = text(size: 11.5pt, weight: "bold", shown(part.text))
     block(width: 100%, inset: (x: 13pt, y: 12pt), below: 14pt, fill: colour.lighten(93%), stroke: (left: 3pt + colour), words)
   } else if part.kind == "paragraph" {
@@ -126,15 +134,21 @@
     block(spacing: 10pt, text(size: 9pt, fill: colour, shown(part.text)))
   } else if part.kind == "table" {
     block(below: 14pt, draw-table(part))
+  } else if part.kind == "charts" and part.table != none and part.charts.any(is-too-tall) {
+    block(below: 14pt, draw-table(part.table))
   } else if part.kind == "charts" {
-    for row in part.charts.chunks(part.across) {
-      let charts = row.map(chart => draw-chart(chart, part.across))
-      block(spacing: 13pt, breakable: false, grid(columns: (1fr,) * part.across, gutter: 16pt, ..charts))
+    // Small charts are there to be compared, so up to four rows of them share a page.
+    for some in part.charts.chunks(if part.across > 1 { 4 * part.across } else { 1 }) {
+      let charts = some.map(chart => draw-chart(chart, part.across))
+      let columns = (1fr,) * part.across
+      block(spacing: 13pt, breakable: false, grid(columns: columns, column-gutter: 22pt, row-gutter: 13pt, ..charts))
     }
   } else if part.kind == "quote" {
     let words = block(width: 100%, inset: 6pt, radius: 2pt, fill: tint, text(size: 8.8pt, shown(part.text)))
     labelled(pad(top: 6pt, small(part.label)), words, inset: (bottom: 4pt), sticky: true)
   } else {
-    draw-entries(part)
+    // Why a case fell short stays with what was quoted of it.
+    let of-case = outline.blocks.at(at - 1).kind == "quote"
+    block(above: if of-case { 2pt } else { 9pt }, breakable: not of-case, draw-entries(part))
   }
 }

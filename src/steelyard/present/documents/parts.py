@@ -11,6 +11,8 @@ from steelyard.present.documents.outline import Block, Entries, Entry, Heading, 
 from steelyard.store.store import Judged
 from steelyard.text.phrases import say, shorten
 
+WIDTH = 640
+"""Of a chart that fills a page, such that its words are the size of the text around it."""
 _SHORTFALLS = 3
 
 
@@ -41,14 +43,19 @@ def grounds(runs: Sequence[RunSummary], notes: Sequence[str] = ()) -> Iterator[B
         Entry(
             words.counts(run) + say(" (part of the suite)", "（仅用例集的一部分）") * (not run.suite.whole),
             [say(f"Run {run.id}", f"运行 {run.id}") + f" · {started(run)} · {words.usage(run.usage)}"],
-            label=run.name if many else say("Cases", "用例"),
+            label=run.name if many else say("Counts", "用例统计"),
         )
         for run in runs
     ]
     entries.append(Entry(runs[0].judge, label=say("Judge", "评判器")))
     if standing := runs[0].standing:
+        # Without the commands that check a judge, which are not for this reader.
+        unchecked = say(
+            "The judge has not been checked against people on this rubric.", "评判器尚未在此评分标准上与人工标注核对。"
+        )
+        text = standing.text if standing.checked_at else unchecked
         tone: Tone = "warn" if standing.alarm or not standing.checked_at else "plain"
-        entries.append(Entry(standing.text, label=say("Judge's standing", "评判器可信度"), tone=tone))
+        entries.append(Entry(text, label=say("Judge's standing", "评判器可信度"), tone=tone))
     yield Entries(entries)
 
 
@@ -61,19 +68,23 @@ def case(judged: Judged, run: Run, note: str) -> Iterator[Block]:
         yield Quote(say("Answer", "回答"), cut(answer.text(), 400))
     if failure := answer and answer.failure():
         yield Entries([Entry(cut(failure, 400), label=say("The agent failed", "智能体失败"), tone="bad")])
-    elif short := shortfalls(judged, run):
-        entries = [
-            Entry(
-                cut(each.explanation, 400),
-                label=words.measure(each.name),
-                figure=out_of(each.score or 0, scale(each.name, run.rubric)[1]),
-                tone="bad",
-            )
-            for each in short[:_SHORTFALLS]
-        ]
-        if rest := [words.measure(each.name) for each in short[_SHORTFALLS:]]:
-            entries.append(Entry(", ".join(rest), label=say("Also short on", "其他未达标项")))
-        yield Entries(entries)
+        return
+    short = shortfalls(judged, run)
+    # A case may fall and still pass.
+    scored = [each for each in judged.verdicts if each.score is not None]
+    lowest = sorted(scored, key=lambda each: (each.score or 0) / (scale(each.name, run.rubric)[1] or 1))[:1]
+    entries = [
+        Entry(
+            cut(each.explanation, 400),
+            label=words.measure(each.name),
+            figure=out_of(each.score or 0, scale(each.name, run.rubric)[1]),
+            tone="bad" if short else "plain",
+        )
+        for each in short[:_SHORTFALLS] or lowest
+    ]
+    if rest := [words.measure(each.name) for each in short[_SHORTFALLS:]]:
+        entries.append(Entry(cut(", ".join(rest), 400), label=say("Also short on", "其他未达标项")))
+    yield Entries(entries)
 
 
 def out_of(score: float, top: int) -> str:

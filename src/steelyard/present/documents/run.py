@@ -39,7 +39,9 @@ def _lead(summary: RunSummary) -> Lead:
     name, found = summary.name, []
     if summary.overall.n and summary.scale:
         overall, (low, high) = words.mean(summary.overall, share=False), summary.scale
-        found.append(say(f"scores {overall} overall, from {low} to {high}", f"总分为 {overall}（{low} 至 {high} 分）"))
+        found.append(
+            say(f"scores {overall} overall, on a scale of {low} to {high}", f"总分为 {overall}（{low} 至 {high} 分）")
+        )
     if summary.pass_rate.n:
         rate = words.mean(summary.pass_rate, share=True)
         found.append(say(f"has a pass rate of {rate}", f"通过率为 {rate}"))
@@ -50,7 +52,7 @@ def _lead(summary: RunSummary) -> Lead:
 
 
 def _scores(summary: RunSummary, sheet: Scoresheet) -> Iterator[Block]:
-    if means := pictures.means(summary):
+    if means := pictures.means(summary, width=parts.WIDTH):
         yield Heading(say("Scores", "得分"), note=parts.mean_heading())
         yield Charts(means, table=Table((say("Measure", "指标"), summary.name), words.score_rows([summary])))
     if blank := ", ".join(words.measure(name) for name, mean in summary.dimensions.items() if not mean.n):
@@ -64,11 +66,11 @@ def _scores(summary: RunSummary, sheet: Scoresheet) -> Iterator[Block]:
         rows = [(name, " · ".join(f"{mark:g}: {n:,}" for mark, n in counts.items() if n)) for name, counts in spreads]
         header = say("Measure", "指标"), say("Score: cases", "得分：用例数")
         yield Heading(say("Spread of scores", "得分分布"), note=say("Cases at each score", "各得分的用例数"))
-        yield Charts(histograms, 3 if len(histograms) > 4 else 2, Table(header, rows))
+        yield Charts(histograms, 2, Table(header, rows))
 
 
 def _tags(summary: RunSummary) -> Iterator[Block]:
-    if chart := pictures.tags(summary, most=_MOST_TAGS):
+    if chart := pictures.tags(summary, width=parts.WIDTH, most=_MOST_TAGS):
         slices = sorted(summary.tags.items(), key=lambda tag: (tag[1].overall.high or 0, tag[1].pass_rate.high or 0))
         rows = [
             (tag, words.mean(each.overall, share=False), words.mean(each.pass_rate, share=True))
@@ -91,7 +93,10 @@ def _repeats(summary: RunSummary) -> Iterator[Block]:
         (str(k), *(words.mean(by_k.get(k, Mean()), share=True) for by_k in (found.pass_all, found.pass_any)))
         for k in tries
     ]
-    yield Heading(say("Repeats", "重复运行"), note=parts.mean_heading())
+    note = say(
+        "Repeats of a case are averaged, so n counts distinct cases", "同一用例的多次运行取平均，n 为不同用例的个数"
+    )
+    yield Heading(say("Repeats", "重复运行"), note=note)
     yield Table(header, rows)
     if flaky := len(found.flaky):
         english = f"{count(flaky, 'case')} passed on some tries and failed on others."
