@@ -4,7 +4,7 @@ import ast
 import json
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +14,8 @@ from steelyard.text.jsontext import as_text, dumps, loads, loads_or_none
 XLSX_CELL_LENGTH = 32_767
 EXPORT_FIELDS = ("status", "scores", "calibrated", "explanations", "overall", "passed")
 
+_LONGEST_LITERAL = 1_000_000  # Python's parser takes hundreds of times a text's size
+_TYPED = {*FIELDS, *EXPORT_FIELDS}
 _MUST_BE_JSON = {"messages", "checks", "judges", "usage"}
 _JSON_OR_TEXT = {"turns", "tags", "expected_actions", "human"}
 _MAY_BE_JSON = {"context", "expected", "metadata", None, *_JSON_OR_TEXT}
@@ -31,6 +33,10 @@ _BROKEN_ESCAPE = re.compile(r"_'('*x[0-9a-fA-F]{4})")
 _DECIMAL = re.compile(r"-?\d+([.,]\d+)?")
 
 
+def is_export(names: Collection[Any]) -> bool:
+    return "status" in names and "overall" in names and "passed" in names
+
+
 def spread(row: Mapping[str, Any]) -> dict[str, Any]:
     """The row with a column for each score and each explanation."""
     flat = {name: value for name, value in row.items() if name not in _BY_DIMENSION}
@@ -41,14 +47,14 @@ def to_cells(row: Mapping[str, Any], *, workbook: bool) -> dict[str, Any]:
     """Text that is too long for a workbook's cell goes on in further columns."""
     cells: dict[str, Any] = {}
     for column, value in spread(row).items():
-        untyped = column.partition(".")[0] not in (*FIELDS, *EXPORT_FIELDS)
+        untyped = column.partition(".")[0] not in _TYPED
         if isinstance(value, str):
             value = f"'{value}" if untyped and _scalar(value) is not value else guard(value, workbook=workbook)
         elif isinstance(value, list | dict):
             value = dumps(value)
         elif untyped and (isinstance(value, bool) or (workbook and len(as_text(value)) > 15)):
             value = as_text(value)  # a workbook would round so many digits
-        if isinstance(value, str):
+        if isinstance(value, str) and "_" in value:
             value = _XML_ESCAPE.sub(r"_'\1", value)
         cells[column] = value
         if workbook and isinstance(value, str) and len(value) > XLSX_CELL_LENGTH // 2:
@@ -70,7 +76,7 @@ def from_cells(cells: Mapping[str, Any], fields: Mapping[str, str], *, exported:
     """Undo `to_cells`, or read a table that a person made. Raises ValueError."""
     joined: dict[str, Any] = {}
     for column, cell in cells.items():
-        if exported and (continued := _CONTINUED.fullmatch(column)):
+        if exported and column.endswith(")") and (continued := _CONTINUED.fullmatch(column)):
             if cell != "":
                 joined[continued[1]] = as_text(joined.get(continued[1])) + as_text(cell).removeprefix("'")
         else:
@@ -108,8 +114,11 @@ def _value(column: str, cell: Any, field: str | None, exported: bool) -> Any:
         return cell
     if not exported:
         cell = cell.strip().replace("\r\n", "\n").replace("\r", "\n")
-    elif (cell := _BROKEN_ESCAPE.sub(r"_\1", cell)).startswith("'"):
-        return cell[1:]
+    else:
+        if "_'" in cell:
+            cell = _BROKEN_ESCAPE.sub(r"_\1", cell)
+        if cell.startswith("'"):
+            return cell[1:]
     if cell and (field in _MUST_BE_JSON or (field in _MAY_BE_JSON and cell.startswith(("[", "{")))):
         try:
             parsed = _structure(cell)
@@ -131,7 +140,7 @@ def _structure(cell: str) -> Any:
         return loads(cell)
     except ValueError:
         # Without a comma Python would join two texts, as in a NumPy array.
-        if _OPENS_AS_JSON.match(cell) and not re.search(r"""['"]\s+['"]""", cell):
+        if len(cell) <= _LONGEST_LITERAL and _OPENS_AS_JSON.match(cell) and not re.search(r"""['"]\s+['"]""", cell):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 return loads(json.dumps(ast.literal_eval(cell)))
         raise

@@ -8,6 +8,7 @@ from steelyard.document.pdf import pdf_markdown
 from steelyard.document.sections import title
 from steelyard.document.word import word_markdown
 from steelyard.errors import InputError
+from steelyard.files.sizes import refuse_large_file
 from steelyard.files.text import read_text
 from steelyard.text.phrases import shorten
 
@@ -23,18 +24,16 @@ def read_document(path: Path) -> tuple[str, str]:
     if suffix not in SUFFIXES:
         raise InputError(f"{path}: a report cannot be read from this kind of file. Use one of {', '.join(SUFFIXES)}.")
     convert = _CONVERTERS.get(suffix)
-    limit = _LARGEST_FILE if convert else _LARGEST_TEXT
+    refuse_large_file(path, _LARGEST_FILE if convert else _LARGEST_TEXT, "Split it, or save it without its pictures.")
     try:
-        size = path.stat().st_size
-        if size > limit * 1_000_000:
-            raise InputError(f"{path}: it is larger than {limit} MB. Split it, or save it without its pictures.")
-        text = convert(path.read_bytes()) if convert and size else read_text(path)
+        text = convert(path.read_bytes()) if convert and path.stat().st_size else read_text(path)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
     except ValueError as error:
         raise InputError(f"{path}: {error}. {_remedy(str(error))}") from None
     if not text.strip():
         raise InputError(f"{path}: it holds no text. Check that the report was saved.")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     return title(text) or path.stem, text
 
 

@@ -15,6 +15,6 @@ def load_environment() -> None:
     if not path.is_file():
         return
     try:
-        load_dotenv(stream=StringIO(read_text(path), newline=None))
+        load_dotenv(stream=StringIO(read_text(path, 1, "Keep only NAME=value lines in it."), newline=None))
     except (ValueError, OSError) as error:
         raise InputError(f"{path}: a variable cannot be set ({error}). Write NAME=value lines, as UTF-8.") from None

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from steelyard.errors import InputError
-from steelyard.files.cells import EXPORT_FIELDS
+from steelyard.files.cells import EXPORT_FIELDS, is_export
 from steelyard.files.columns import Columns, normal
 from steelyard.files.rows import read_rows
 from steelyard.files.validation import validate
@@ -101,7 +101,7 @@ def read_label_rows(path: Path, rubric: Rubric, names: Mapping[str, str]) -> Ite
 def _sort_fields(row: dict[Any, Any], columns: _LabelColumns) -> tuple[dict[str, Any], dict[str, Any]]:
     """Our fields, and the scores that stand under dimensions' names; both without blanks."""
     # An export's `overall` is the judge's.
-    exported = row.keys() >= {"status", "overall", "passed"}
+    exported = is_export(row)
     cells = {str(name): cell for name, cell in row.items() if not (exported and name in EXPORT_FIELDS)}
     meanings = columns.meanings(cells)
     fields, wide = {}, {}

@@ -1,5 +1,6 @@
 """Research reports as the rows of a suite, from documents, folders of them, and files of rows."""
 
+import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
@@ -13,7 +14,6 @@ from steelyard.files.documents import SUFFIXES, folder_documents, read_document
 from steelyard.files.rows import READERS
 from steelyard.files.suite import Suite
 from steelyard.nouns.run import Selection
-from steelyard.text.jsontext import loads
 
 Row = dict[str, Any]
 
@@ -58,5 +58,7 @@ def _rows(path: Path, id_prefix: str) -> Iterator[Row]:
             )
         for entry in suite.entries():
             yield (
-                loads(entry.case) | loads(entry.answer or "{}") | {"id": id_prefix + entry.id, "version": entry.version}
+                json.loads(entry.case)
+                | json.loads(entry.answer or "{}")
+                | {"id": id_prefix + entry.id, "version": entry.version}
             )

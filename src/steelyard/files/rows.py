@@ -10,10 +10,11 @@ from pydantic_core import to_jsonable_python
 
 from steelyard.errors import InputError
 from steelyard.files.columns import Columns
-from steelyard.files.tables import Rows, read_delimited, read_workbook
+from steelyard.files.delimited import read_delimited
+from steelyard.files.sizes import LARGEST_DOCUMENT_MB, LARGEST_ROW, refuse_large_row
+from steelyard.files.tables import Rows
 from steelyard.files.text import open_text, read_text
 from steelyard.files.yamlfile import read_yaml_documents
-from steelyard.nouns.answer import MAX_ANSWER_BYTES
 from steelyard.nouns.case import Case
 from steelyard.text.jsontext import loads
 
@@ -50,10 +51,9 @@ def _json_value(value: Any) -> Any:
 
 def _json_lines(path: Path, columns: Columns) -> Rows:
     with open_text(path) as file:
-        for number, line in enumerate(iter(lambda: file.readline(MAX_ANSWER_BYTES + 1), ""), 1):
+        for number, line in enumerate(iter(lambda: file.readline(LARGEST_ROW + 1), ""), 1):
             place = f"{path}, line {number}"
-            if len(line) > MAX_ANSWER_BYTES:
-                raise InputError(f"{place}: the row is over {MAX_ANSWER_BYTES >> 20} MB. Shorten or remove it.")
+            refuse_large_row(len(line), place)
             # Files that were joined end to end have a byte-order mark at each seam.
             if line := line.strip().lstrip("\ufeff"):
                 try:
@@ -67,7 +67,7 @@ def _json_lines(path: Path, columns: Columns) -> Rows:
 
 def _json(path: Path, columns: Columns) -> Rows:
     try:
-        document = loads(read_text(path).rstrip() or "[]")
+        document = loads(read_text(path, LARGEST_DOCUMENT_MB, "Save it as JSON Lines (.jsonl).").rstrip() or "[]")
     except ValueError as error:
         if isinstance(error, json.JSONDecodeError) and error.msg == "Extra data":
             return _json_lines(path, columns)
@@ -81,6 +81,12 @@ def _yaml(path: Path, columns: Columns) -> Rows:
     return _listed(documents[0] if len(documents) == 1 else documents, path, columns)
 
 
+def _workbook(path: Path, columns: Columns) -> Rows:
+    from steelyard.files.workbooks import read_workbook
+
+    return read_workbook(path, columns)
+
+
 def _listed(document: Any, path: Path, columns: Columns) -> Rows:
     """The cases of a document: a list, one case, or a list under a key such as `cases`."""
     if isinstance(document, dict):
@@ -89,10 +95,10 @@ def _listed(document: Any, path: Path, columns: Columns) -> Rows:
         ]
         if isinstance(document.get("cases"), list):
             document = document["cases"]
-        elif "query" in columns.meanings(map(str, document)).values():
-            document = [document]
-        elif len(lists) == 1:
+        elif len(lists) == 1 and "query" not in columns.meanings(map(str, document)).values():
             document = lists[0]
+        else:
+            document = [document]
     if not isinstance(document, list):
         raise InputError(f"{path}: expected a list of cases, each with a 'query'.")
     return ((f"{path}, case {number}", row) for number, row in enumerate(document, 1) if row is not None)
@@ -110,5 +116,5 @@ READERS = {
     ".yml": _yaml,
     ".csv": read_delimited,
     ".tsv": read_delimited,
-    ".xlsx": read_workbook,
+    ".xlsx": _workbook,
 }

@@ -11,11 +11,12 @@ from tempfile import SpooledTemporaryFile
 from typing import Any, NamedTuple, get_args
 
 from steelyard.errors import InputError
-from steelyard.files.cells import EXPORT_FIELDS
+from steelyard.files.cells import EXPORT_FIELDS, is_export
 from steelyard.files.columns import ANSWER_FIELDS, Columns, normal
 from steelyard.files.rows import given_rows, read_rows
+from steelyard.files.sizes import refuse_large_row
 from steelyard.files.validation import validate
-from steelyard.nouns.answer import MAX_ANSWER_BYTES, Answer
+from steelyard.nouns.answer import Answer
 from steelyard.nouns.case import Case
 from steelyard.nouns.check import Check
 from steelyard.nouns.record import to_text
@@ -129,8 +130,7 @@ class Suite:
             entry = Entry(
                 version, case.id, key, case.group, case.slices(), case.compact(), answer.compact() if answer else None
             )
-            if len(entry.case) + len(entry.answer or "") > MAX_ANSWER_BYTES:
-                raise InputError(f"{place}: the row is over {MAX_ANSWER_BYTES >> 20} MB. Shorten or remove it.")
+            refuse_large_row(len(entry.case) + len(entry.answer or ""), place)
             self._hash.update(f"{version}\n{entry.case}\n{entry.answer}\n".encode())
             self.sizes[version] += 1
             seen["tag"].update(case.tags)
@@ -165,7 +165,7 @@ class Suite:
         self.has_answers |= "response" in self.columns.used.values() or bool(given.keys() - {"human", "judges"})
         # An export's results are not part of its cases, and its unanswered cases are not empty answers.
         unanswered = False
-        if metadata.keys() >= {"overall", "passed"} and metadata.get("status") in get_args(Status):
+        if is_export(metadata) and metadata["status"] in get_args(Status):
             unanswered = metadata["status"] == "pending" and not given
             metadata = {name: value for name, value in metadata.items() if name not in EXPORT_FIELDS}
         if "metadata" in fields:

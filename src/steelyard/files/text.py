@@ -10,10 +10,11 @@ from typing import TextIO
 import chardet
 
 from steelyard.errors import InputError
+from steelyard.files.sizes import refuse_large_file
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1252")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "gb18030", "big5", "cp1252")
 # An even number of bytes, which keeps UTF-16 in step.
-_LONG_ASCII = re.compile(rb"(?<=[\t\n\r -~]{4})(?:[\t\n\r -~]{8})+(?=[\t\n\r -~]{2})")
+_LONG_ASCII = re.compile(rb"(?<=[\t\n\r -~]{4})(?:[\t\n\r -~]{8}){1,8192}(?=[\t\n\r -~]{2})")
 
 
 @contextmanager
@@ -22,6 +23,9 @@ def open_text(path: Path) -> Iterator[TextIO]:
     try:
         found = chardet.detect(_sample(path), include_encodings=_ENCODINGS, no_match_encoding=None)
         with path.open(encoding=found["encoding"] or "utf-8", newline="") as file:
+            if "\0" in file.read(2):
+                raise InputError(f"{path}: this is not text, or is UTF-16 with no byte-order mark. Save it as UTF-8.")
+            file.seek(0)
             yield file
     except UnicodeError:
         raise InputError(f"{path}: this is not text in one known encoding. Save it as UTF-8.") from None
@@ -29,13 +33,18 @@ def open_text(path: Path) -> Iterator[TextIO]:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit_mb: int = 1000, remedy: str = "Split it.") -> str:
+    refuse_large_file(path, limit_mb, remedy)
     with open_text(path) as file:
         return file.read()
 
 
+def without_long_ascii(data: bytes) -> bytes:
+    """ASCII says nothing of an encoding, and drowns what does: amid it, detectors take most GBK for Western text."""
+    return _LONG_ASCII.sub(b"", data)
+
+
 def _sample(path: Path) -> bytes:
-    """A little of the file, without the ASCII that says nothing of its encoding and would drown what does."""
     with path.open("rb") as file:
         blocks = dropwhile(bytes.isascii, iter(lambda: file.read(2**16), b""))
-        return _LONG_ASCII.sub(b"", b"".join(islice(blocks, 2)))
+        return without_long_ascii(b"".join(islice(blocks, 2)))

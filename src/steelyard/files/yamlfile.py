@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import yaml
 
 from steelyard.errors import InputError
+from steelyard.files.sizes import LARGEST_DOCUMENT_MB, LARGEST_ROW, refuse_large_row
 from steelyard.files.text import read_text
 from steelyard.nouns.record import TypedNumber
 from steelyard.text.jsontext import MAX_DEPTH
@@ -43,7 +44,7 @@ for _tag, _pattern in {
     _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(rf"(?:{_pattern})\Z", re.ASCII), None)
 _Loader.add_constructor("tag:yaml.org,2002:float", _number)
 for _tag in ("binary", "timestamp", "set"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda loader, node: node.value)
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.yaml_constructors["tag:yaml.org,2002:str"])
 
 
 def read_yaml(path: Path) -> Any:
@@ -54,41 +55,54 @@ def read_yaml(path: Path) -> Any:
 
 
 def read_yaml_documents(path: Path) -> list[Any]:
-    text = read_text(path)
+    text = read_text(path, LARGEST_DOCUMENT_MB, "Save a suite of this size as JSON Lines (.jsonl).")
     try:
-        _check_size(text)
+        _check_size(text, path)
         return [document for document in yaml.load_all(text, _Loader) if document is not None]
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(
             f"{path}{line}: not valid YAML: {error.problem}. "
-            "Indent with spaces, and quote text that holds ': ' or starts with a symbol."
+            "Indent with spaces, end a key with a plain colon and a plain space, "
+            "and quote text that holds ': ' or starts with a symbol."
         ) from None
     except (yaml.YAMLError, ValueError, LookupError, TypeError) as error:  # the last two from a tag such as !!bool
         raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}.") from None
 
 
-def _check_size(text: str) -> None:
+def _check_size(text: str, path: Path) -> None:
     """Refuse deep nesting and aliases that multiply, before anything is built from them."""
     size = growth = 0
-    sizes: dict[str | None, int] = {}
+    anchored: dict[str | None, tuple[int, int]] = {}  # the size and the levels of what each anchor names
     inside: list[tuple[str | None, int]] = []
+    deepest = [0]  # the level reached in the document, and in each open collection
     for event in yaml.parse(text, _Loader):
         if isinstance(event, yaml.ScalarEvent):
-            sizes[event.anchor] = 50 + len(event.value)
-            size += sizes[event.anchor]
+            if len(event.value) > LARGEST_ROW:
+                refuse_large_row(len(event.value), _place(path, event))
+            anchored[event.anchor] = 50 + len(event.value), 0
+            size += 50 + len(event.value)
         elif isinstance(event, yaml.CollectionStartEvent):
             inside.append((event.anchor, size))
+            deepest.append(len(inside))
             # An alias to a collection from within it has no end.
-            sizes[event.anchor] = MAX_ALIAS_GROWTH + 1
+            anchored[event.anchor] = MAX_ALIAS_GROWTH + 1, 0
             size += 50
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, start = inside.pop()
-            sizes[anchor] = size - start
+            (anchor, start), reached = inside.pop(), deepest.pop()
+            anchored[anchor] = size - start, reached - len(inside)
+            deepest[-1] = max(deepest[-1], reached)
         elif isinstance(event, yaml.AliasEvent):
-            size += sizes.get(event.anchor, 0)
-            growth += sizes.get(event.anchor, 0)
-        if len(inside) > MAX_DEPTH:
-            raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
+            added, levels = anchored.get(event.anchor, (0, 0))
+            size, growth = size + added, growth + added
+            deepest[-1] = max(deepest[-1], len(inside) + levels)
+        if deepest[-1] > MAX_DEPTH:
+            raise InputError(f"{_place(path, event)}: it is nested more than {MAX_DEPTH} levels deep. Flatten it.")
         if growth > MAX_ALIAS_GROWTH:
-            raise ValueError(f"its aliases expand to more than {MAX_ALIAS_GROWTH // 10**6} MB")
+            raise InputError(
+                f"{_place(path, event)}: its aliases expand to more than {MAX_ALIAS_GROWTH // 10**6} MB. Use fewer."
+            )
+
+
+def _place(path: Path, event: yaml.Event) -> str:
+    return f"{path}, line {event.start_mark.line + 1}" if event.start_mark else str(path)

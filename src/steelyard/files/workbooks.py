@@ -1,0 +1,72 @@
+"""xlsx: finds the sheet with the cases, and gives its cells as their author sees them."""
+
+import datetime
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+from zlib import error as ZlibError
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError
+
+from steelyard.errors import InputError
+from steelyard.files.columns import Columns
+from steelyard.files.tables import HEADER_WITHIN, Rows, below_header, known_names
+from steelyard.files.unpacking import refuse_large_workbook
+
+
+def read_workbook(path: Path, columns: Columns) -> Rows:
+    try:
+        refuse_large_workbook(path)
+        with CalamineWorkbook.from_path(path) as book:
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=True) for name in book.sheet_names]
+    except (CalamineError, OSError, BadZipFile, ZlibError, EOFError, RuntimeError, ValueError) as error:
+        raise InputError(
+            f"{path}: this cannot be read as a workbook ({error}). Save it again as .xlsx, with no password."
+        ) from None
+    if sheets := [sheet for sheet in sheets if sheet.start is not None]:
+        yield from below_header(_rows(_chosen(sheets, columns, path), columns), columns, path)
+
+
+def _chosen(sheets: list[CalamineSheet], columns: Columns, path: Path) -> CalamineSheet:
+    """The sheet with a query column, or else, as in a file of labels, the one with other known names."""
+    queried, named = [], []
+    for sheet in sheets:
+        head = sheet.to_python(nrows=HEADER_WITHIN)
+        if any("query" in columns.meanings(cell for cell in row if isinstance(cell, str)).values() for row in head):
+            queried.append(sheet)
+        elif any(known_names(row, columns) > 1 for row in head):
+            named.append(sheet)
+    found = queried or named or sheets[:1]
+    if len(found) > 1:
+        names = ", ".join(sheet.name for sheet in found)
+        raise InputError(f"{path}: several sheets hold cases ({names}). Keep them on one sheet.")
+    return found[0]
+
+
+def _rows(sheet: CalamineSheet, columns: Columns) -> Iterator[list[Any]]:
+    """A cell that is merged down several rows, as a category often is, belongs to each of them."""
+    merges: defaultdict[int, dict[int, int]] = defaultdict(dict)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        merges[top][left] = bottom
+    margin = [""] * (sheet.start or (0, 0))[1]
+    carried: dict[int, tuple[int, Any]] = {}
+    rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
+    for number, cells in enumerate(rows):
+        row = margin + [cell if type(cell) is str else _plain(cell) for cell in cells]
+        carried = {left: merge for left, merge in carried.items() if merge[0] >= number}
+        for left, (_, cell) in carried.items():
+            row[left] = cell
+        for left, bottom in merges.get(number, {}).items():
+            if left < len(row) and not known_names([row[left]], columns):
+                carried[left] = bottom, row[left]
+        yield row
+
+
+def _plain(cell: Any) -> Any:
+    if isinstance(cell, float) and cell.is_integer():
+        return int(cell)
+    if isinstance(cell, datetime.date | datetime.time | datetime.timedelta):
+        return str(cell)
+    return cell.value if isinstance(cell, CellError) else cell
