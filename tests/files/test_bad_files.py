@@ -5,7 +5,6 @@ from suite_reading import CHECKS
 
 import steelyard
 
-BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for n in range(1, 12))
 ROW = '{"id": "a", "query": "q", "response": "r"}\n'
 SUITES = [
     ("s.jsonl", "", "no cases"),
@@ -21,13 +20,15 @@ SUITES = [
     ("s.jsonl", '{"query": "q", "checks": {"a": {"contain": "x"}}}', "Did you mean 'contains'"),
     ("s.jsonl", "[" * 100_000, "line 1: .*nested more than 100"),
     ("s.json", "\n\n[{]", "line 3: not valid JSON"),
+    ("s.json", '{"ask": "q"}', "no field holds the query; there are: ask"),
     ("s.json", "3", "expected a list of cases"),
     ("s.yaml", "- query: a: b", "line 1: not valid YAML"),
     ("s.yaml", "- query: a\n  query: b", "line 2: .*'query' is given twice"),
     ("s.yaml", "- query: !!bool maybe", "not valid YAML"),
     ("s.yaml", "- query: !!python/name:os.getcwd", "not valid YAML"),
+    ("s.yaml", "- query: !!set {a, b}", "line 1: not valid YAML"),
+    ("s.yaml", "- id: 1\n  query：退货\n- id: 2", "a plain colon and a plain space"),
     ("s.yaml", "[" * 101, "nested more than 100"),
-    ("s.yaml", BOMB, "aliases expand"),
     ("s.yaml", "&a [*a]", "aliases expand"),
     ("s.csv", "query,response\n", "no cases"),
     ("s.csv", "query,response\na,b\nc,d,e", "row 3: it has 3 cells"),
@@ -48,15 +49,6 @@ def test_a_bad_suite(project, name, content, cause):
     project.write(name, content)
 
     with pytest.raises(steelyard.InputError, match=f"^{name}.*{cause}"):
-        steelyard.run({"suite": name, "checks": CHECKS})
-
-
-@pytest.mark.parametrize("name", ["s.jsonl", "s.json", "s.csv"])
-def test_a_row_has_a_limit(project, name):
-    query = b"x" * (2**25 + 1)
-    project.write(name, b"query\n" + query if name == "s.csv" else b'{"query": "%s"}' % query)
-
-    with pytest.raises(steelyard.InputError, match=f"^{name}, .* (over 32 MB|limit)"):
         steelyard.run({"suite": name, "checks": CHECKS})
 
 

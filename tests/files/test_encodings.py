@@ -8,8 +8,10 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 import steelyard
+from steelyard.files.documents import read_document
 from steelyard.files.environment import load_environment
 from steelyard.files.text import open_text, read_text
+from steelyard.pages.decoding import decode
 
 PLAIN = "1,what is the time,noon\n"
 
@@ -18,7 +20,7 @@ PLAIN = "1,what is the time,noon\n"
 @given(st.text().map("query\n{}".format), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
 @example('{"query": "€5"}', "utf-8")
 @example("", "utf-8")
-@example("a\0b\0c\0d\0" * 20, "utf-8")
+@example("query\n" + "a\0b\0c\0d\0" * 20, "utf-8")
 @example("\x1b$B +AGE- ~{<:~}", "utf-8")
 @example('<meta charset="gbk">你好', "utf-8")
 @example('<?xml version="1.0" encoding="windows-1252"?>é', "utf-8")
@@ -32,6 +34,7 @@ def test_unicode_is_never_read_as_something_else(project, text, encoding):
     ("encoding", "texts"),
     [
         ("gbk", ["你好", "退货", "如何退款？", "订单A123在哪", "朱镕基"]),
+        ("big5", ["如何退款？", "訂單在哪裡", "我想查詢一下訂單的物流狀態"]),
         ("cp1252", ["café", "Größe", "não", "¿Cuándo?", "don’t", "a – b", "€5"]),
     ],
 )
@@ -54,6 +57,27 @@ def test_a_stray_byte_far_down_is_refused(project):
 
     with pytest.raises(steelyard.InputError, match="Save it as UTF-8"):
         read_text(path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
+def test_wide_text_that_cannot_be_told_is_refused(project, encoding):
+    with pytest.raises(steelyard.InputError, match="Save it as UTF-8"):
+        read_text(project.write("file", PLAIN.encode(encoding)))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk", "big5"])
+def test_a_page_is_read_past_a_long_script(encoding):
+    words = "公司去年的利潤增長了百分之十二，主要是因為新工廠開始生產。" * 4
+    page = f"<html><script>{'var a = b + 1; ' * 20_000}</script><p>{words}</p>"
+
+    assert decode(page.encode(encoding)) == page
+
+
+@pytest.mark.parametrize(("encoding", "end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("gbk", "\r")])
+def test_a_report_is_the_same_however_it_was_saved(project, encoding, end):
+    text = "# 退货报告\n\n七天内可以退货。\n"
+
+    assert read_document(project.write("r.md", text.replace("\n", end).encode(encoding))) == ("退货报告", text)
 
 
 def test_a_large_file_is_not_held_in_memory(project):

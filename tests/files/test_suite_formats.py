@@ -10,9 +10,11 @@ import pandas
 import pytest
 import yaml
 from suite_reading import CHECKS, read
-from support.project import shared_data
+from support.project import QUALITY, shared_data
 
 import steelyard
+from steelyard.files.labels import read_label_rows
+from steelyard.nouns.rubric import Rubric
 
 ROWS = [
     {
@@ -144,6 +146,45 @@ def test_a_merged_cell_belongs_to_each_of_its_rows(project):
     book.save("cases.xlsx")
 
     assert [row.get("category") for row in read(project.folder / "cases.xlsx")] == ["refunds", "refunds", None]
+
+
+def test_a_table_may_lie_anywhere_on_its_sheet(project):
+    book = openpyxl.Workbook()
+    book.create_sheet("empty", 0)
+    sheet = book["Sheet"]
+    for place, text in {"C4": "category", "D4": "query", "C5": "refunds", "D5": "a", "D6": "b", "D7": 7.0}.items():
+        sheet[place] = text
+    sheet.merge_cells("C5:C6")
+    book.save("cases.xlsx")
+
+    rows = read(project.folder / "cases.xlsx")
+
+    assert [(row.get("category"), row["query"]) for row in rows] == [("refunds", "a"), ("refunds", "b"), (None, "7")]
+
+
+def test_a_spreadsheet_error_is_not_taken_for_a_blank(project):
+    book = openpyxl.Workbook()
+    for row in [["query", "response"], ["a", "#NAME?"]]:
+        book.active.append(row)
+    book.save("cases.xlsx")
+
+    assert read(project.folder / "cases.xlsx")[0]["response"] == "#NAME?"
+
+
+def test_labels_are_found_on_their_sheet(project):
+    book, path, rubric = openpyxl.Workbook(), project.folder / "labels.xlsx", Rubric.model_validate(QUALITY)
+    book.active.append(["How to score"])
+
+    def with_sheet(name):
+        sheet = book.create_sheet(name)
+        for row in [["ID", "Quality"], ["007", 4.5]]:
+            sheet.append(row)
+        book.save(path)
+        return [(row.id, row.scores) for row in read_label_rows(path, rubric, {})]
+
+    assert with_sheet("first") == [("007", {"quality": [4.5]})]
+    with pytest.raises(steelyard.InputError, match=r"several sheets hold cases \(first, second\)"):
+        with_sheet("second")
 
 
 def test_scores_lie_in_columns(project):
