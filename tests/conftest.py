@@ -11,7 +11,7 @@ from support.provider import Provider
 settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
 settings.load_profile("quick")
 
-_SETTINGS = re.compile(r"STEELYARD_DB|JUDGE_MODEL|.*_(API_KEY|BASE_URL|API_BASE|ENDPOINT)$|FIRECRAWL_KEY")
+_SETTINGS = re.compile(r"STEELYARD_.*|JUDGE_MODEL|.*_(API_KEY|BASE_URL|API_BASE|ENDPOINT)$|FIRECRAWL_KEY")
 
 
 @pytest.fixture(autouse=True)

@@ -66,7 +66,7 @@ def comparison_of(store: Store, baseline: Run, candidate: Run, sheets: Sequence[
     refuse_unlike(baseline, candidate)
     kind = f"against {baseline.id} in {language.get()}"
     stamps = [sheet.stamp for sheet in sheets] or [figures.stamp(store, run.id) for run in (baseline, candidate)]
-    stamp = digest([stamps, baseline.compact(), candidate.compact()])
+    stamp = digest([stamps, baseline.compact(), candidate.compact(), list(Comparison.model_fields)])
     if kept := figures.kept(store, candidate.id, kind, stamp):
         return Comparison.model_validate_json(kept)
     first, second = sheets or (sheet_of(store, baseline), sheet_of(store, candidate))

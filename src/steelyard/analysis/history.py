@@ -16,10 +16,12 @@ def eval_of(run: Run) -> str:
 def changed(before: Run, after: Run, *, same_cases: bool) -> list[Changed]:
     """What, besides the agent, differs between two runs."""
     one, other = before.scoring(), after.scoring()
+    same_rubric = one["rubric"] == other["rubric"]
     differs: dict[Changed, bool] = {
         "suite": not same_cases,
-        "rubric": one["rubric"] != other["rubric"] or bool(unlike_checks(before, after)),
-        "judge": one["judge"] != other["judge"],
+        "rubric": not same_rubric or bool(unlike_checks(before, after)),
+        # A judge's prompt is made from the rubric, so with a new rubric only its name can tell.
+        "judge": one["judge"] != other["judge"] if same_rubric else before.judge_label != after.judge_label,
     }
     return [what for what, does in differs.items() if does]
 

@@ -8,6 +8,9 @@ from steelyard.analysis.scoresheet import Scoresheet, Total
 from steelyard.stats.intervals import Sample
 from steelyard.stats.passes import pass_all, pass_any
 
+_LARGEST_K = 1000
+"""The most `repeats` there can be. A suite may still hold one row many more times."""
+
 
 class _Tally(NamedTuple):
     tries: int
@@ -27,7 +30,7 @@ def repeats(sheet: Scoresheet) -> Repeats | None:
     ]
     cases = list(zip(tallies, sheet.groups, strict=True))
     any_of, all_of, k = {}, {}, 1
-    while cases := [(tally, group) for tally, group in cases if tally.tries >= k]:
+    while k <= _LARGEST_K and (cases := [(tally, group) for tally, group in cases if tally.tries >= k]):
         any_of[k], all_of[k] = _mean(pass_any, cases, k), _mean(pass_all, cases, k)
         k += 1
     return Repeats(

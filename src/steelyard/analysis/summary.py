@@ -33,7 +33,8 @@ _COUNTS = {
 
 def summary_of(store: Store, run: Run, sheet: Scoresheet | None = None) -> RunSummary:
     """`sheet` saves reading the run's scores again, where the caller has them."""
-    stamp = sheet.stamp if sheet and sheet.stamp else figures.stamp(store, run.id)
+    # With the fields in it, a summary that another release kept is not taken for one of this shape.
+    stamp = digest([(sheet and sheet.stamp) or figures.stamp(store, run.id), list(RunSummary.model_fields)])
     if kept := figures.kept(store, run.id, "summary", stamp):
         summary = RunSummary.model_validate_json(kept)
     else:

@@ -76,11 +76,13 @@ def intervals(
     # On a phone, the words go above the marks.
     stacked = width < _NARROW
     row, drop = (_ROW + 14, 9) if stacked else (_ROW, 0)
-    left = 16 if stacked else min(max(width_of(span.label) for span in spans), width * 0.3) + 18
-    right = width - 18 - (0 if stacked else max(width_of(span.words) for span in spans))
+    # The least margins are roomy, so that charts above one another line up as a rule.
+    left = 16 if stacked else min(max(110, *(width_of(span.label) for span in spans)), width * 0.3) + 18
+    right = width - 18 - (0 if stacked else max(170, *(width_of(span.words) for span in spans)))
     if scale is None:
-        reach = 1.08 * max(abs(end) for span in spans for end in (span.low, span.high)) or 1
-        scale, mark = (-reach, reach), 0
+        least, most = min(0, *(span.low for span in spans)), max(0, *(span.high for span in spans))
+        margin = 0.08 * (most - least) or 1
+        scale, mark = (least - margin, most + margin), 0
     x, bottom = Axis(*scale, left, right), len(spans) * row
     lanes = [((at + 1) * row - 18, (at + 1) * row - 4) for at in range(len(spans))] if stacked else [(0, bottom)]
     parts = []
@@ -106,8 +108,8 @@ def trend(
     title: str, spans: Sequence[Span], scale: tuple[float, float], *, share: bool = False, width: int = 360
 ) -> Chart:
     """The oldest first. The line breaks where something other than the agent changed."""
-    left, height = 38, 196
-    slot, y = (width - left) / len(spans), Axis(*scale, height - 48, 22)
+    left, height = 38, 202
+    slot, y = (width - left) / len(spans), Axis(*scale, height - 54, 22)
     xs = [left + (at + 0.5) * slot for at in range(len(spans))]
     parts = []
     for tick in y.ticks(4):
@@ -127,11 +129,11 @@ def trend(
         if level:
             marks.append(text(x, y.start + 14, span.label, "middle", font_size=11))
         elif (len(spans) - 1 - at) % every == 0:
-            turned = f"rotate(-32 {x + 4:.1f} {y.start + 12:.1f})"
-            marks.append(text(x + 4, y.start + 8, fitted(span.label, 70), "end", font_size=11, transform=turned))
+            turned = f"rotate(-32 {x + 4:.1f} {y.start + 15:.1f})"
+            marks.append(text(x + 4, y.start + 11, fitted(span.label, 70), "end", font_size=11, transform=turned))
         tip = f"{span.label}: {span.words}" + (f" ({span.change})" if span.change else "")
         parts.append(linked(marks, tip, span.link, (x - slot / 2, 0, slot, height)))
-    return chart(title, width, height - 22 * level, parts)
+    return chart(title, width, height - 28 * level, parts)
 
 
 def radar(title: str, spokes: Sequence[Spoke], baseline: str, candidate: str, width: int = 400) -> Chart:

@@ -27,7 +27,6 @@ def keys_with_text(store: Store, run_id: str, text: str) -> set[str]:
     query = select(items.c.case_key).where(
         items.c.run_id == run_id,
         or_(
-            has(items.c.case_id, text),
             items.c.case_digest.in_(select(texts.c.digest).where(holds(texts.c.body))),
             items.c.position.in_(select(answers.c.position).where(answers.c.run_id == run_id, holds(answers.c.body))),
         ),

@@ -1,0 +1,104 @@
+"""Times each page of the dashboard on a large store, and measures the server's memory on long answers.
+
+python benchmarks/dashboard.py [--runs 2] [--cases 50000] [--dimensions 5] [--long] [--folder DIR]
+"""
+
+import argparse
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+from urllib.request import urlopen
+
+import psutil
+
+import steelyard
+
+WORDS = ["order", "refund", "parcel", "late", "invoice", "address", "thanks", "please", "订单", "退款", "快递", "发票"]
+
+
+def prose(chance, words):
+    return " ".join(chance.choices(WORDS, k=words))
+
+
+def fill(runs, cases, dimensions, long):
+    """Recorded scores, so that no model is needed. One in a thousand is missing, and one answer in 500 is labelled."""
+    chance, names = random.Random(0), [f"quality_{n}" for n in range(dimensions)]
+    with open("cases.jsonl", "w", encoding="utf-8") as file:
+        for run in range(runs):
+            for case in range(cases):
+                scores = {name: chance.choice([1, 2, 3, 3, 4, 4, 4, 5, 5, 5]) for name in names}
+                row = {
+                    "id": f"c{case}",
+                    "version": f"v{run + 1}",
+                    "query": f"{case}: {prose(random.Random(case), 25)}",
+                    "response": "\n\n".join([prose(chance, 100)] * (3200 if long else 1)),
+                    "tags": [f"topic {case % 12}"],
+                    "judges": {"a": scores if chance.random() > 0.001 else {}},
+                }
+                if case % 500 == 0:
+                    row["human"] = {name: min(5, score + chance.randint(0, 1)) for name, score in scores.items()}
+                file.write(json.dumps(row, ensure_ascii=False) + "\n")
+    rubric = {"dimensions": dict.fromkeys(names, "It is good.")}
+    steelyard.run({"suite": "cases.jsonl", "rubric": rubric, "judge": {"recorded": "a"}, "max_judge_failures": 1})
+
+
+def pages(runs):
+    last = f"/runs/v{runs}"
+    yield from ("/", last, f"{last}/cases", f"{last}/cases?order=high&measure=quality_0&page=40")
+    yield from (f"{last}/cases?result=failed&tag=topic+3", f"{last}/cases?score=3", f"{last}/cases?search=nowhere")
+    yield from (f"{last}/cases/77", f"{last}/judge", f"{last}/review", "/reports", "/progress")
+    if runs > 1:
+        yield from (f"/compare/v1/v{runs}", f"/compare/v1/v{runs}?moved=better&page=3")
+
+
+def seconds(url):
+    start = time.perf_counter()
+    with urlopen(url) as reply:
+        reply.read()
+    return time.perf_counter() - start
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name, default in (("runs", 2), ("cases", 50_000), ("dimensions", 5)):
+        parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--long", action="store_true", help="answers of 2 MB")
+    parser.add_argument("--folder", help="keep the store here, and use it again")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(folder := given.folder or scratch).mkdir(exist_ok=True)
+        os.chdir(folder)
+        if not steelyard.list_runs():
+            fill(given.runs, given.cases, given.dimensions, given.long)
+        command = [sys.executable, "-m", "steelyard", "view", "--port", "0", "--json"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
+            try:
+                measure(json.loads(server.stdout.readline())["url"].rstrip("/"), psutil.Process(server.pid), given.runs)
+            finally:
+                server.terminate()
+
+
+def measure(address, server, runs):
+    sizes, done = [], threading.Event()
+
+    def watch():
+        while not done.wait(0.02):
+            sizes.append(server.memory_info().rss)
+
+    threading.Thread(target=watch, daemon=True).start()
+    print(f"{'first':>7} {'again':>7}  milliseconds")
+    for path in pages(runs):
+        first, *again = (seconds(address + path) * 1000 for _ in range(4))
+        print(f"{first:7.0f} {sorted(again)[1]:7.0f}  {path}")
+    done.set()
+    print(f"The server's peak memory: {max(sizes) / 1e6:.0f} MB")
+
+
+if __name__ == "__main__":
+    main()
