@@ -5,11 +5,13 @@ from pathlib import Path
 
 from sqlalchemy import URL
 
+from steelyard.analysis.summary import summary_of
 from steelyard.errors import InputError
 from steelyard.files.environment import load_environment
 from steelyard.files.written import PathLike
 from steelyard.store import copying
 from steelyard.store.database import DEFAULT_PATH, Database, NoStore, configured_url, read_url
+from steelyard.store.store import Store
 
 
 def copy_store(source: PathLike | None = None, *, to: str | None = None) -> copying.Copied:
@@ -24,11 +26,14 @@ def copy_store(source: PathLike | None = None, *, to: str | None = None) -> copy
         raise InputError("Name the PostgreSQL database to copy into: --to postgresql://user@host/name")
     path = _source_file(source)
     try:
-        origin = Database(create=False, at=path)
+        origin = Store(create=False, at=path)
     except NoStore:
         raise InputError(f"{path}: there is no store here to copy. Name its file, or its project's folder.") from None
-    with closing(origin), closing(Database(create=True, at=target)) as into:
-        return copying.copy(origin, into)
+    with origin, closing(Database(create=True, at=target)) as into:
+        # A run from before the views has no means until it is read.
+        for run in origin.runs():
+            summary_of(origin, run)
+        return copying.copy(origin.database, into)
 
 
 def _source_file(source: PathLike | None) -> Path:

@@ -19,6 +19,8 @@ from steelyard.store.database import Database, take_turn
 from steelyard.text.jsontext import loads
 
 _BYTES_A_STATEMENT = 2**22
+# What workers have in hand means nothing in another store.
+_TABLES = [table for table in schema.metadata.sorted_tables if table.name not in ("orders", "chunks", "shifts")]
 # The tables whose highest `number` means the latest, with the column that has a row's time and the way to read it.
 _TIMED: dict[str, tuple[str, Callable[[str], str]]] = {
     "runs": ("snapshot", lambda snapshot: loads(snapshot)["created_at"]),
@@ -46,12 +48,11 @@ class Copied:
 
 
 def copy(source: Database, target: Database) -> Copied:
-    tables = schema.metadata.sorted_tables
     with target.write() as into:
         take_turn(into, "copy")
         with source.read() as origin:
             origin.exec_driver_sql("BEGIN")  # One snapshot, though a run is writing.
-            for table in tables:
+            for table in _TABLES:
                 _send(origin, into, table)
         shared, added = _shared_runs(into), _ids(into, "SELECT id FROM new_runs EXCEPT SELECT id FROM runs")
         further = _ids(into, _FURTHER)
@@ -62,7 +63,7 @@ def copy(source: Database, target: Database) -> Copied:
             _make_way(into, continued)
             differing = into.scalar(text(_DIFFERING_LABELS))
             # Last come the rows that a run in the target may be waiting to write too.
-            order = sorted(tables, key=lambda table: table.autoincrement_column is None and not _is_part_of_run(table))
+            order = sorted(_TABLES, key=lambda table: table.autoincrement_column is None and not _is_part_of_run(table))
             rows = {table.name: _take(into, table, [*added, *continued]) for table in order}
             for name in _TIMED:
                 _interleave(into, name, rows[name])
@@ -135,7 +136,7 @@ def _shared_runs(into: Connection) -> list[str]:
 
 def _make_way(into: Connection, run_ids: list[str]) -> None:
     """For the source's state of these runs, which holds all that the target's does."""
-    for table in filter(_is_part_of_run, schema.metadata.sorted_tables):
+    for table in filter(_is_part_of_run, _TABLES):
         into.execute(text(f"DELETE FROM {table.name} WHERE run_id = ANY(:runs)"), {"runs": run_ids})
     columns = _listed(_content(schema.runs))
     update = f"UPDATE runs SET ({columns}) = (SELECT {columns} FROM new_runs WHERE id = runs.id) WHERE id = ANY(:runs)"
