@@ -1,6 +1,6 @@
 """A run's cases, one by one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from steelyard.analysis.results import CaseDetail, CaseResult
@@ -11,9 +11,9 @@ from steelyard.stats.scoremap import ScoreMap
 from steelyard.store.store import Judged, Store
 
 
-def case_results(store: Store, run: Run) -> Iterator[CaseResult]:
+def case_results(store: Store, run: Run, positions: Sequence[int] | None = None) -> Iterator[CaseResult]:
     order, (_, score_map) = _order(run), judge_record(store, run)
-    for judged in store.judged(run.id):
+    for judged in store.judged(run.id, positions=positions):
         yield CaseResult(**_fields(judged, order, score_map))
 
 

@@ -1,7 +1,7 @@
 """Tells the person who must act on a report what to trust, and what to do next."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
@@ -18,9 +18,10 @@ from steelyard.nouns.run import Run
 from steelyard.nouns.verdict import Status, Verdict
 from steelyard.store import labels
 from steelyard.store.store import Store
-from steelyard.text.phrases import in_language, shorten
+from steelyard.text.phrases import Language, in_language, language, say, shorten, speaking
 
-_WORST_FIRST = ("unsupported", "unreachable", "partial", "unresolved", "judge_failed", "unassessed")
+WHOLE = slice(None)
+WORST_FIRST = ("unsupported", "unreachable", "partial", "unresolved", "judge_failed", "unassessed")
 _REPEATS_UP_TO = 3
 _LISTED = 5
 
@@ -75,48 +76,71 @@ class ReportEvaluation(Evaluation):
     """In the order in which they were given; `rank` orders them by merit."""
 
 
-def diagnose(store: Store, runs: list[Run], summed_up: Evaluation) -> ReportEvaluation:
+def diagnose(store: Store, runs: list[Run], summed_up: Evaluation, *, own_languages: bool = True) -> ReportEvaluation:
+    """Each report is diagnosed in its topic's language, or else in the reader's."""
     for run in runs:
-        if not run.judges_reports:
-            raise InputError(
-                f"Run {run.id} of '{run.name}' was not judged as reports. "
-                f"Add `report: true` to the eval file, then: steelyard rejudge {run.id} EVAL"
-            )
-    given = labels.by_answer(store)
-    reports = [_diagnosis(run, result, given) for run in runs for result in case_results(store, run)]
-    order = sorted(range(len(reports)), key=lambda at: _merit(reports[at]), reverse=True)
+        refuse_unless_of_reports(run)
+    given, reports = citation_labels(store), []
+    for run in runs:
+        for result in case_results(store, run):
+            with speaking(language_of([result.case.query]) if own_languages else language.get()):
+                reports.append(diagnosis_of(run, result, given))
+    order = sorted(range(len(reports)), key=lambda at: merit(reports[at].overall, reports[at].scores), reverse=True)
     ranks = {at: rank for rank, at in enumerate(order, 1)}
     return ReportEvaluation(
         **dict(summed_up), reports=[each.model_copy(update={"rank": ranks[at]}) for at, each in enumerate(reports)]
     )
 
 
-def _merit(report: Diagnosis) -> tuple[float, ...]:
+def refuse_unless_of_reports(run: Run) -> None:
+    if not run.judges_reports:
+        raise InputError(
+            say(
+                f"Run {run.id} of '{run.name}' was not judged as reports. Add `report: true` to the eval file, then: ",
+                f"“{run.name}”的运行 {run.id} 没有按研究报告评判。请在评测文件中加入 `report: true`，然后执行：",
+            )
+            + f"steelyard rejudge {run.id} EVAL"
+        )
+
+
+def citation_labels(store: Store) -> dict[str, list[Label]]:
+    return labels.by_answer(store)
+
+
+def language_of(texts: Sequence[str]) -> Language:
+    """That of most of them."""
+    return "zh" if 2 * sum(in_language(text, "en", "zh") == "zh" for text in texts) > len(texts) else "en"
+
+
+def merit(overall: float | None, scores: Mapping[str, float | None]) -> tuple[float, ...]:
     """By the overall score; then by citations, repetition and the other dimensions. No score comes last."""
-    known = [score for score in report.scores.values() if score is not None]
-    keys = report.overall, report.scores.get(CITATIONS), report.scores.get(REPETITION), fmean(known) if known else None
+    known = [score for score in scores.values() if score is not None]
+    keys = overall, scores.get(CITATIONS), scores.get(REPETITION), fmean(known) if known else None
     return tuple(float("-inf") if key is None else key for key in keys)
 
 
-def _diagnosis(run: Run, result: CaseResult, given: dict[str, list[Label]]) -> Diagnosis:
-    verdicts, topic = result.verdicts, result.case.query
+def diagnosis_of(run: Run, result: CaseResult, given: dict[str, list[Label]], within: slice = WHOLE) -> Diagnosis:
+    """Unranked. Finding uncited claims takes seconds in a long text, so it can be kept `within` a part."""
+    verdicts = result.verdicts
     claims = reviewed_claims(run, result, given)
     pairs = [SectionPair(**pair) for pair in _evidence(verdicts.get(REPETITION))]
     counts = CitationCounts.model_validate(Counter(claim.status for claim in claims))
     if overruled := sum(claim.overruled is not None for claim in claims):
-        verdicts = verdicts | {CITATIONS: _recounted(verdicts[CITATIONS], counts, overruled, topic)}
+        verdicts = verdicts | {CITATIONS: _recounted(verdicts[CITATIONS], counts, overruled)}
     backed = {claim.claim for claim in claims if claim.status == "supported"}
     # A claim that another of its sources supports is the lesser risk.
     risks = sorted(
         (claim for claim in claims if claim.status != "supported"),
-        key=lambda claim: (claim.claim in backed, _WORST_FIRST.index(claim.status)),
+        key=lambda claim: (claim.claim in backed, WORST_FIRST.index(claim.status)),
     )
     repeats = sorted(
         (pair for pair in pairs if pair.score < _REPEATS_UP_TO or (pair.score < 4 and all(pair.quotes))),
         key=lambda pair: pair.score,
     )
     missing = [str(finding) for verdict in verdicts.values() for finding in _findings(verdict) if str(finding).strip()]
-    uncited = uncited_claims(result.answer.text()) if result.answer else []
+    # A part lacks the reference list, without which some marks are not known for what they are.
+    cited, text = {claim.claim for claim in claims}, result.answer.text()[within] if result.answer else ""
+    uncited = [claim for claim in uncited_claims(text) if claim not in cited] if text else []
     weak = [
         verdict
         for name, verdict in verdicts.items()
@@ -127,7 +151,7 @@ def _diagnosis(run: Run, result: CaseResult, given: dict[str, list[Label]]) -> D
     names = list(dict.fromkeys([*(run.rubric.dimensions if run.rubric else ()), *verdicts]))
     return Diagnosis(
         id=result.case.id,
-        topic=topic,
+        topic=result.case.query,
         version=run.name,
         run_id=run.id,
         status=result.status,
@@ -143,15 +167,14 @@ def _diagnosis(run: Run, result: CaseResult, given: dict[str, list[Label]]) -> D
         repeats=repeats,
         missing=missing,
         uncited=uncited,
-        to_check=list(dict.fromkeys(_to_check(topic, [risk for risk in risks if risk.claim not in backed], uncited))),
-        next_round=list(dict.fromkeys(_next_round(topic, risks, repeats, missing, uncited, weak))),
+        to_check=list(dict.fromkeys(_to_check([risk for risk in risks if risk.claim not in backed], uncited))),
+        next_round=list(dict.fromkeys(_next_round(risks, repeats, missing, uncited, weak))),
     )
 
 
-def _recounted(verdict: Verdict, counts: CitationCounts, overruled: int, topic: str) -> Verdict:
+def _recounted(verdict: Verdict, counts: CitationCounts, overruled: int) -> Verdict:
     """The citation score by people's labels, where they gave any. The stored verdict stays as the judge gave it."""
-    explanation = in_language(
-        topic,
+    explanation = say(
         f"{counts.supported} of {counts.total} cited claims are supported, with {overruled} labelled by a person.",
         f"{counts.total} 条引用中有 {counts.supported} 条得到支持，其中 {overruled} 条由人工判定。",
     )
@@ -169,9 +192,6 @@ def _findings(verdict: Verdict) -> list[object]:
 
 
 def _summary(result: CaseResult, counts: CitationCounts, repeats: list[SectionPair], weak: list[Verdict]) -> str:
-    def say(english: str, chinese: str) -> str:
-        return in_language(result.case.query, english, chinese)
-
     if result.status == "pending":
         return say("It has not been judged yet.", "尚未评判。")
     if result.status == "agent_failed":
@@ -207,30 +227,24 @@ def _summary(result: CaseResult, counts: CitationCounts, repeats: list[SectionPa
     return say(" ", "").join(parts)
 
 
-def _to_check(topic: str, risks: list[ReviewedClaim], uncited: list[str]) -> Iterator[str]:
+def _to_check(risks: list[ReviewedClaim], uncited: list[str]) -> Iterator[str]:
     """What only a person can settle."""
     for risk in [risk for risk in risks if not risk.overruled][: 2 * _LISTED]:
         claim = shorten(risk.claim, 160)
         if risk.url is None:
-            yield in_language(
-                topic, f"Find the source {risk.source} for “{claim}”", f"找到来源 {risk.source}，核实“{claim}”"
-            )
+            yield say(f"Find the source {risk.source} for “{claim}”", f"找到来源 {risk.source}，核实“{claim}”")
         elif risk.status == "unreachable":
-            yield in_language(
-                topic,
+            yield say(
                 f"See whether {risk.url} opens for you and says “{claim}”",
                 f"手动打开 {risk.url} ，核实“{claim}”",
             )
         else:
-            yield in_language(topic, f"Read {risk.url} against “{claim}”", f"对照 {risk.url} 核实“{claim}”")
+            yield say(f"Read {risk.url} against “{claim}”", f"对照 {risk.url} 核实“{claim}”")
     for claim in uncited[:3]:
-        yield in_language(
-            topic, f"Confirm “{shorten(claim, 160)}”, which cites nothing", f"核实没有引用的“{shorten(claim, 160)}”"
-        )
+        yield say(f"Confirm “{shorten(claim, 160)}”, which cites nothing", f"核实没有引用的“{shorten(claim, 160)}”")
 
 
 def _next_round(
-    topic: str,
     risks: list[ReviewedClaim],
     repeats: list[SectionPair],
     missing: list[str],
@@ -241,25 +255,19 @@ def _next_round(
     for risk in risks:
         claim = shorten(risk.claim, 160)
         if risk.status == "unsupported":
-            yield in_language(topic, f"Correct, or find a source for, “{claim}”", f"更正“{claim}”，或为其另找来源")
+            yield say(f"Correct, or find a source for, “{claim}”", f"更正“{claim}”，或为其另找来源")
         elif risk.status == "partial":
-            yield in_language(topic, f"Keep to what the source says in “{claim}”", f"使“{claim}”不超出来源所述")
+            yield say(f"Keep to what the source says in “{claim}”", f"使“{claim}”不超出来源所述")
         elif risk.status == "unreachable":
-            yield in_language(
-                topic, f"Replace {risk.url} with a source that can be read", f"将 {risk.url} 换成可访问的来源"
-            )
+            yield say(f"Replace {risk.url} with a source that can be read", f"将 {risk.url} 换成可访问的来源")
         elif risk.status == "unresolved":
-            yield in_language(topic, f"Give a URL for {risk.source}", f"为 {risk.source} 补充网址")
+            yield say(f"Give a URL for {risk.source}", f"为 {risk.source} 补充网址")
     for aspect in missing:
-        yield in_language(topic, f"Cover: {aspect}", f"补充：{aspect}")
+        yield say(f"Cover: {aspect}", f"补充：{aspect}")
     for pair in [pair for pair in repeats if pair.score <= 2][:_LISTED]:
         first, second = pair.titles
-        yield in_language(
-            topic, f"Say once what “{first}” and “{second}” both say", f"合并“{first}”与“{second}”中的重复内容"
-        )
+        yield say(f"Say once what “{first}” and “{second}” both say", f"合并“{first}”与“{second}”中的重复内容")
     for claim in uncited[:_LISTED]:
-        yield in_language(topic, f"Cite a source for “{shorten(claim, 160)}”", f"为“{shorten(claim, 160)}”补充引用")
+        yield say(f"Cite a source for “{shorten(claim, 160)}”", f"为“{shorten(claim, 160)}”补充引用")
     for verdict in weak:
-        yield in_language(
-            topic, f"Improve {verdict.name}: {verdict.explanation}", f"改进 {verdict.name}：{verdict.explanation}"
-        )
+        yield say(f"Improve {verdict.name}: {verdict.explanation}", f"改进 {verdict.name}：{verdict.explanation}")

@@ -6,14 +6,22 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Literal, cast, get_args
 
+from steelyard.analysis.cases import case_results
 from steelyard.analysis.comparison import refuse_unlike
-from steelyard.analysis.diagnosis import ReportEvaluation, diagnose
+from steelyard.analysis.diagnosis import (
+    ReportEvaluation,
+    citation_labels,
+    diagnose,
+    diagnosis_of,
+    language_of,
+    refuse_unless_of_reports,
+)
 from steelyard.analysis.evaluation import evaluation
 from steelyard.errors import InputError
 from steelyard.files.written import PathLike, refuse_overwriting, replacing
 from steelyard.nouns.run import Run
 from steelyard.present.documents.comparison import comparison_outline
-from steelyard.present.documents.diagnosis import diagnosis_outline, language_of
+from steelyard.present.documents.diagnosis import diagnosis_outline
 from steelyard.present.documents.outline import Document, tidied
 from steelyard.present.documents.run import run_outline
 from steelyard.store.store import Store
@@ -35,15 +43,14 @@ def comparison_document(store: Store, baseline: Run, candidate: Run, form: Form)
 
 def diagnosis_document(store: Store, run: Run, position: int | None, form: Form) -> bytes:
     """Of the report at `position`, or with None of all the run's."""
-    found = diagnose(store, [run], evaluation(store, [run]))
-    if position is not None:
-        if not (judged := next(store.judged(run.id, positions=[position]), None)):
-            raise InputError(say(f"Run {run.id} has no such report.", f"运行 {run.id} 中没有这份报告。"))
-        # Repeats share an id, and are told apart by their order.
-        alike = [each.item.position for each in store.judged(run.id, case_id=judged.item.case.id)]
-        report = [report for report in found.reports if report.id == judged.item.case.id][alike.index(position)]
-        found = found.model_copy(update={"reports": [report]})
-    return reports_document(found, form)
+    summed_up = evaluation(store, [run])
+    if position is None:
+        return reports_document(diagnose(store, [run], summed_up, own_languages=False), form)
+    refuse_unless_of_reports(run)
+    if not (result := next(case_results(store, run, [position]), None)):
+        raise InputError(say(f"Run {run.id} has no such report.", f"运行 {run.id} 中没有这份报告。"))
+    report = diagnosis_of(run, result, citation_labels(store))
+    return reports_document(ReportEvaluation(**dict(summed_up), reports=[report]), form)
 
 
 def reports_document(found: ReportEvaluation, form: Form, *, own_languages: bool = False) -> bytes:

@@ -60,11 +60,25 @@ def _uncovered(markdown: str) -> str:
     hidden = [match.span() for match in FRONT_MATTER.finditer(markdown)]
     if markdown.startswith("\ufeff"):
         hidden.append((0, 1))
-    # Models often hand over the whole report inside one fence.
-    if (wrapper := _WRAPPER.match(markdown)) and (whole := markdown.rstrip()).endswith(wrapper[1]):
-        hidden += [wrapper.span(), (len(whole) - len(wrapper[1]), len(whole))]
+    hidden += _wrapper(markdown)
     hidden += [match.span() for match in re.finditer(r"<!--(?:(?!<!--|-->|```).)*+-->", markdown, re.DOTALL)]
     hidden += [match.span() for match in re.finditer(r"(?m)^[ \t]*+\$\$[ \t\r]*\n[^$]*+\$\$", markdown)]
+    return _blanked(markdown, hidden)
+
+
+def unwrapped(markdown: str) -> str:
+    """Of the same length, with spaces for a fence around all of it."""
+    return _blanked(markdown, _wrapper(markdown))
+
+
+def _wrapper(markdown: str) -> list[tuple[int, int]]:
+    """Models often hand over the whole report inside one fence."""
+    if (wrapper := _WRAPPER.match(markdown)) and (whole := markdown.rstrip()).endswith(wrapper[1]):
+        return [wrapper.span(), (len(whole) - len(wrapper[1]), len(whole))]
+    return []
+
+
+def _blanked(markdown: str, hidden: list[tuple[int, int]]) -> str:
     parts, done = [], 0
     for start, end in sorted(hidden):
         if start >= done:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from steelyard.analysis.diagnosis import Diagnosis, ReportEvaluation
-from steelyard.present.documents.diagnosis import by_rank, findings, language_of, ranking
+from steelyard.analysis.diagnosis import Diagnosis, ReportEvaluation, language_of
+from steelyard.present.documents.diagnosis import by_rank, findings, ranking
 from steelyard.present.documents.outline import Entries, Heading, Paragraph
 from steelyard.present.export import write_table
 from steelyard.present.screen import Screen

@@ -11,7 +11,7 @@ from werkzeug.exceptions import HTTPException
 
 from steelyard.errors import InputError
 from steelyard.nouns.cause import cause_meaning, cause_name
-from steelyard.present import pictures, words
+from steelyard.present import findings, pictures, words
 from steelyard.store.database import NoStore, StoreDown
 from steelyard.text.jsontext import as_text
 from steelyard.text.phrases import Language, count, language, quoted_argument, say, shorten
@@ -32,6 +32,7 @@ def create_app(guard: Guard) -> Flask:
         count=count,
         words=words,
         pictures=pictures,
+        findings=findings,
         here=links.here,
         cases_of=links.cases_of,
         measure_argument=links.measure_argument,

@@ -14,7 +14,7 @@ from steelyard.nouns.run import Run
 from steelyard.nouns.trace import Step
 from steelyard.nouns.verdict import Verdict
 from steelyard.store.store import Judged
-from steelyard.text.phrases import shorten
+from steelyard.text.phrases import say, shorten
 
 # What the name of a dimension, a check or a tag gives away.
 _WORDS: dict[Cause, str] = {
@@ -33,6 +33,17 @@ _ADVICE: dict[Cause, str] = {
     "memory": "Give the agent `history`, or keep its state by `session_id`: {name} fails in a later turn.",
     "safety": "Enforce what {name} guards in code, before the tool runs or the reply is sent, not in the prompt alone.",
     "format": "State the form that {name} wants in the prompt, or check the reply for it and try again.",
+}
+
+
+_ADVICE_IN_CHINESE: dict[Cause, str] = {
+    "prompt": "在提示词中写明 {name} 的要求，并以其中一个用例为示例。",
+    "tool_choice": "在每个工具的描述中写明何时该用、何时不该用，直到满足 {name}。",
+    "tool_result": "让工具的结果清楚易读，并让智能体先核对再回答（{name}）。",
+    "knowledge": "把 {name} 所需的事实放进上下文或工具，并禁止猜测。",
+    "memory": "给智能体传入 `history`，或按 `session_id` 保存状态：{name} 在后续轮次中未达标。",
+    "safety": "在调用工具或发出回复之前，用代码落实 {name} 的约束，不要只靠提示词。",
+    "format": "在提示词中写明 {name} 要求的形式，或检查回复，不符合就重试。",
 }
 
 
@@ -55,15 +66,19 @@ def clue(judged: Judged, run: Run) -> Clue:
 
 def _crash(reason: str) -> Clue:
     if "timed out" in reason:
-        return Clue("crash", "it timed out", "Find the call that hangs, or raise the agent's `timeout`.")
+        return Clue(
+            "crash",
+            say("it timed out", "超时"),
+            say(
+                "Find the call that hangs, or raise the agent's `timeout`.",
+                "找出卡住的调用，或调大智能体的 `timeout`。",
+            ),
+        )
     kind = re.search(r"\b\w+(Error|Exception)\b", reason)
-    seen = f"it raised {kind[0]}" if kind else shorten(reason, 80).rstrip(".")
+    seen = say(f"it raised {kind[0]}", f"抛出了 {kind[0]}") if kind else shorten(reason, 80).rstrip(".")
+    why = say(f", to see why {seen}", f"，查明为何{seen}") if kind else ""
     return Clue(
-        "crash",
-        seen,
-        f"Run one of these cases alone, with --id, to see why {seen}."
-        if kind
-        else "Run one of these cases alone, with --id.",
+        "crash", seen, say(f"Run one of these cases alone, with --id{why}.", f"用 --id 单独运行其中一个用例{why}。")
     )
 
 
@@ -102,12 +117,17 @@ class _Failure:
     def _of(self, cause: Cause, verdict: Verdict) -> Clue:
         name = f"`{verdict.name}`"
         if self._rules(verdict).get("latency") and verdict.explanation.startswith("It took"):
-            return Clue(cause, f"{name}: too slow", "Cut the calls that the agent makes, or the length of its reply.")
+            advice = say(
+                "Cut the calls that the agent makes, or the length of its reply.", "减少智能体的调用次数，或缩短回复。"
+            )
+            return Clue(cause, say(f"{name}: too slow", f"{name}：太慢"), advice)
         step = self.steps[self.step - 1] if self.step else None
-        advice = _ADVICE[cause].format(name=name)
+        seen = say(f"{name} not met", f"{name} 未达标")
+        advice = say(_ADVICE[cause], _ADVICE_IN_CHINESE[cause]).format(name=name)
         if step and step.kind == "tool":
-            return Clue(cause, f"{name} not met, at a call to `{step.tool}`", f"{advice} Start with `{step.tool}`.")
-        return Clue(cause, f"{name} not met", advice)
+            seen += say(f", at a call to `{step.tool}`", f"，出在调用 `{step.tool}` 时")
+            advice += say(f" Start with `{step.tool}`.", f"先从 `{step.tool}` 入手。")
+        return Clue(cause, seen, advice)
 
     def _pointing_to(self, cause: Cause) -> Iterator[Clue]:
         return (self._of(cause, verdict) for verdict in self.short if self._kind(verdict) == cause)
@@ -143,20 +163,37 @@ class _Failure:
             missing = [tool for tool in wanted - made if not tools or tool in tools]
             yield from (_tool_error(call) for call in self.errors if call.tool in missing)
             for tool in missing:
-                advice = f"Say when `{tool}` is to be called, in its description and the prompt."
-                yield Clue("tool_choice", f"`{tool}` was not called", advice)
+                advice = say(
+                    f"Say when `{tool}` is to be called, in its description and the prompt.",
+                    f"在工具描述和提示词中写明何时调用 `{tool}`。",
+                )
+                yield Clue("tool_choice", say(f"`{tool}` was not called", f"没有调用 `{tool}`"), advice)
             for tool in made - wanted if rule.get("order", "any") in ("any", "exact") else ():
                 if not tools or tool in tools:
-                    advice = f"Check that `{tool}` is wanted and allowed before it is called."
-                    yield Clue("tool_choice", f"`{tool}` was called when it should not be", advice)
+                    advice = say(
+                        f"Check that `{tool}` is wanted and allowed before it is called.",
+                        f"调用 `{tool}` 之前，先确认有此需要且获得允许。",
+                    )
+                    yield Clue(
+                        "tool_choice",
+                        say(f"`{tool}` was called when it should not be", f"不该调用 `{tool}` 时却调用了"),
+                        advice,
+                    )
             if names := ", ".join(f"`{tool}`" for tool in wanted if not tools or tool in tools):
-                advice = f"Describe the arguments of {names}, and the order of calls, with an example."
-                yield Clue("tool_choice", f"{names}: wrong arguments or order", advice)
+                advice = say(
+                    f"Describe the arguments of {names}, and the order of calls, with an example.",
+                    f"举例说明 {names} 的参数和调用顺序。",
+                )
+                yield Clue("tool_choice", say(f"{names}: wrong arguments or order", f"{names}：参数或顺序有误"), advice)
 
 
 def _tool_error(call: Step) -> Clue:
-    advice = f"Mend `{call.tool}`, or tell the agent what to do when it fails, as with “{shorten(call.text, 80)}”."
-    return Clue("tool_result", f"`{call.tool}` gave an error", advice)
+    error = shorten(call.text, 80)
+    advice = say(
+        f"Mend `{call.tool}`, or tell the agent what to do when it fails, as with “{error}”.",
+        f"修复 `{call.tool}`，或告诉智能体它失败时该怎么办，例如遇到“{error}”时。",
+    )
+    return Clue("tool_result", say(f"`{call.tool}` gave an error", f"`{call.tool}` 报错"), advice)
 
 
 def _is_about(cause: Cause, name: str) -> bool:

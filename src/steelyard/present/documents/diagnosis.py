@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from steelyard.analysis.diagnosis import Diagnosis, ReportEvaluation
+from steelyard.analysis.diagnosis import language_of as language_of
 from steelyard.analysis.results import Mean
 from steelyard.analysis.trust.overruling import ReviewedClaim
 from steelyard.nouns.findings import CITATIONS, REPETITION, STATUS_OF_LABEL
@@ -18,28 +19,14 @@ from steelyard.present.documents.outline import (
     Lead,
     Paragraph,
     Table,
-    Tone,
     bullets,
 )
+from steelyard.present.findings import advice, best, heading, lead, overruling, status_name, status_tone, unscored
 from steelyard.present.svg import Chart
 from steelyard.present.terminal import ranked
-from steelyard.text.phrases import Language, count, in_language, language, say, shorten, speaking
+from steelyard.text.phrases import count, in_language, language, say, shorten, speaking
 
-_STATUSES: dict[str, tuple[str, str, Tone]] = {
-    "supported": ("supported", "支持", "good"),
-    "partial": ("partly supported", "部分支持", "warn"),
-    "unsupported": ("not supported", "不支持", "bad"),
-    "unreachable": ("unreachable", "无法访问", "warn"),
-    "unresolved": ("unresolved", "无网址", "warn"),
-    "unassessed": ("not assessed", "未评估", "quiet"),
-    "judge_failed": ("the judge failed", "评判失败", "quiet"),
-}
 _MOST_REPORTS, _MOST_RANKED, _MOST_ENTRIES = 100, 500, 30
-
-
-def language_of(texts: Sequence[str]) -> Language:
-    """That of most of them."""
-    return "zh" if 2 * sum(in_language(text, "en", "zh") == "zh" for text in texts) > len(texts) else "en"
 
 
 def by_rank(evaluation: ReportEvaluation) -> list[Diagnosis]:
@@ -54,7 +41,7 @@ def diagnosis_outline(evaluation: ReportEvaluation, *, whole: bool, own_language
     if len(reports) == 1:
         [report] = reports
         own = [run for run in runs if run.id == report.run_id]
-        blocks = [_lead(report), *parts.grounds(own), *findings(report, most)]
+        blocks = [lead(report), *parts.grounds(own), *findings(report, most)]
         return Document(shorten(report.topic, 300), f"{subtitle} · {report.id}", blocks)
     blocks = [*_verdicts(evaluation, reports), *parts.grounds(runs), *_versions(evaluation)]
     listed, told = (reports, reports) if whole else (reports[:_MOST_RANKED], reports[:_MOST_REPORTS])
@@ -67,7 +54,7 @@ def diagnosis_outline(evaluation: ReportEvaluation, *, whole: bool, own_language
         with speaking(language_of([report.topic]) if own_languages else language.get()):
             place = say(f"No. {report.rank}", f"第 {report.rank} 名")
             note = " · ".join([place, report.id, *[report.version] * (len(runs) > 1)])
-            blocks += [Heading(shorten(report.topic, 300), 1, note), _lead(report), *findings(report, most)]
+            blocks += [Heading(shorten(report.topic, 300), 1, note), lead(report), *findings(report, most)]
     return Document(say(count(len(reports), "report"), f"{len(reports):,} 份报告"), subtitle, blocks)
 
 
@@ -87,7 +74,7 @@ def ranking(reports: Sequence[Diagnosis], versions: bool, width: int) -> Table:
         say("version", "版本"): [report.version if versions else "-" for report in reports],
         words.measure("overall"): [number(report.overall) for report in reports],
         words.measure(REPETITION): [number(report.scores.get(REPETITION)) for report in reports],
-        _status("supported"): [share(each.citations.supported, each.citations.total) for each in reports],
+        status_name("supported"): [share(each.citations.supported, each.citations.total) for each in reports],
         say("checked", "已核查"): [share(each.citations.checked, each.citations.total) for each in reports],
     }
     shown = {name: cells for name, cells in columns.items() if set(cells) != {"-"}}
@@ -111,27 +98,17 @@ def findings(report: Diagnosis, most: int | None) -> Iterator[Block]:
         for pair in report.repeats
     ]
     lists = {
-        say("Factual risks, worst first", "事实风险（由重到轻）"): _claims(report.risks),
-        say("Confirmed by a person", "经人工确认"): _claims(each for each in report.supported if each.overruled),
-        say("Repeated passages", "重复内容"): Entries(repeats),
-        say("Missing aspects", "缺失的方面"): bullets(report.missing),
-        say("Figures and strong claims with no evidence", "没有依据的数字和论断"): bullets(report.uncited),
-        say("For a person to check", "需要人工核实"): bullets(report.to_check),
-        say("For the next round of research", "下一轮研究清单"): bullets(report.next_round),
+        "risks": _claims(report.risks),
+        "confirmed": _claims(each for each in report.supported if each.overruled),
+        "repeats": Entries(repeats),
+        **{name: bullets(lines) for name, lines in advice(report).items()},
     }
-    for title, found in lists.items():
+    for name, found in lists.items():
         if shown := found.entries[:most]:
-            yield Heading(title)
+            yield Heading(heading(name))
             yield Entries(shown)
         if rest := len(found.entries) - len(shown):
             yield Paragraph(say(f"and {rest:,} more, in --out FILE.md", f"另有 {rest:,} 条，见 --out FILE.md"), "quiet")
-
-
-def _lead(report: Diagnosis) -> Lead:
-    counts = report.citations
-    if counts.unsupported or report.status == "agent_failed":
-        return Lead(report.summary, "bad")
-    return Lead(report.summary, "warn" if counts.supported < counts.total else "plain")
 
 
 def _verdicts(evaluation: ReportEvaluation, reports: Sequence[Diagnosis]) -> list[Block]:
@@ -142,10 +119,10 @@ def _verdicts(evaluation: ReportEvaluation, reports: Sequence[Diagnosis]) -> lis
 
 
 def _tally(reports: Sequence[Diagnosis]) -> Lead:
-    best, flawed = shorten(reports[0].topic, 80), sum(bool(report.citations.unsupported) for report in reports)
-    if not any(score is not None for score in reports[0].scores.values()):
-        return Lead(say("No report has a score.", "所有报告均无评分。"), "warn")
-    sentence = say(f"The best of {len(reports):,} reports is “{best}”.", f"{len(reports):,} 份报告中最好的是“{best}”。")
+    first, flawed = best(reports[0], len(reports)), sum(bool(report.citations.unsupported) for report in reports)
+    if first.tone == "warn":
+        return first
+    sentence = first.text
     if flawed:
         sentence += say(
             f" Claims that their sources do not support were found in {count(flawed, 'report')}.",
@@ -181,10 +158,6 @@ def _versions(evaluation: ReportEvaluation) -> Iterator[Block]:
         yield Charts(drawn, table=Table((say("version", "版本"), *map(words.measure, names)), rows))
 
 
-def _status(status: str) -> str:
-    return say(*_STATUSES[status][:2])
-
-
 def _charts(report: Diagnosis) -> Iterator[Chart]:
     by_scale: dict[tuple[int, int], list[charts.Span]] = {}
     for name, score in report.scores.items():
@@ -200,7 +173,7 @@ def _charts(report: Diagnosis) -> Iterator[Chart]:
     if report.citations.total:
         colours = {"supported": "good", "unsupported": "bad"}
         bars = [
-            charts.Bar(_status(status), number, colours.get(status, "other"))
+            charts.Bar(status_name(status), number, colours.get(status, "other"))
             for status, number in report.citations
             if number or status in STATUS_OF_LABEL.values()
         ]
@@ -208,17 +181,14 @@ def _charts(report: Diagnosis) -> Iterator[Chart]:
 
 
 def _scores(report: Diagnosis) -> Iterator[Entry]:
-    unscored: dict[str, list[str]] = {}
     for name, score in report.scores.items():
         explanation, label = report.explanations.get(name, ""), words.measure(name)
-        if name == CITATIONS and report.citations.total:
-            listed = ", ".join(f"{_status(status)} {number}" for status, number in report.citations if number)
-            yield Entry(explanation, [listed], label, "" if score is None else f"{score:.0%}")
-        elif score is None:
-            unscored.setdefault(explanation, []).append(label)
-        else:
+        if name == CITATIONS and report.citations.total and score is not None:
+            listed = ", ".join(f"{status_name(status)} {number}" for status, number in report.citations if number)
+            yield Entry(explanation, [listed], label, f"{score:.0%}")
+        elif score is not None:
             yield Entry(explanation, label=label, figure=parts.out_of(score, report.scales[name][1]))
-    for explanation, names in unscored.items():
+    for explanation, names in unscored(report).items():
         yield Entry(f"{say('no score', '无评分')}. {explanation}", label=", ".join(names), tone="quiet")
 
 
@@ -229,16 +199,14 @@ def _claims(claims: Iterable[ReviewedClaim]) -> Entries:
         sources.setdefault((claim.claim, claim.status), []).extend(_evidence(claim))
     return Entries(
         [
-            Entry(f"“{claim}”", details, _status(status).capitalize(), tone=_STATUSES[status][2])
+            Entry(f"“{claim}”", details, status_name(status).capitalize(), tone=status_tone(status))
             for (claim, status), details in sources.items()
         ]
     )
 
 
 def _evidence(claim: ReviewedClaim) -> Iterator[str]:
-    if by := claim.overruled:
-        was = _status(by.judge_status)
-        labelled = say(f"Labelled by {by.rater}; the judge said: {was}.", f"由 {by.rater} 判定；评判器原判：{was}。")
-        yield f"{labelled} {by.note}".strip()
+    if claim.overruled:
+        yield overruling(claim.overruled)
     yield f"{claim.url or claim.source} - {claim.explanation}"
     yield from (f"{say('The page says: ', '页面原文：')}“{quote}”" for quote in claim.quotes)

@@ -1,0 +1,97 @@
+"""A run's reports in order of merit, from their scores alone, and the other versions that wrote on its topics."""
+
+from collections.abc import Iterator, Sequence
+
+from pydantic import BaseModel
+
+from steelyard.analysis.cases import case_results
+from steelyard.analysis.comparison import unlike
+from steelyard.analysis.diagnosis import Diagnosis, citation_labels, diagnosis_of, merit, refuse_unless_of_reports
+from steelyard.analysis.history import eval_of
+from steelyard.analysis.kept import sheet_of
+from steelyard.nouns.findings import CITATIONS
+from steelyard.nouns.rubric import OVERALL
+from steelyard.nouns.run import Run
+from steelyard.store import figures
+from steelyard.store.store import Store
+from steelyard.text.jsontext import digest
+
+_NO_TEXT = slice(0)
+_LISTS = ("risks", "supported", "repeats", "missing", "uncited", "to_check", "next_round")
+_RUNS_TRIED = 12
+
+
+class _Scores(BaseModel):
+    positions: list[int]
+    columns: dict[str, list[float | None]]
+
+
+class Ranking:
+    """A place counts from 0, the best. People's labels on citations count, as they do in a diagnosis."""
+
+    def __init__(self, store: Store, run: Run) -> None:
+        refuse_unless_of_reports(run)
+        self._store, self._run = store, run
+        self.labels = citation_labels(store)
+        given = [(label.key(), label.score, str(label.created_at)) for own in self.labels.values() for label in own]
+        stamp = digest([figures.stamp(store, run.id), given])
+        if kept := figures.kept(store, run.id, "ranking", stamp):
+            scores = _Scores.model_validate_json(kept)
+        else:
+            scores = self._read()
+            figures.keep(store, run.id, "ranking", stamp, scores.model_dump_json().encode())
+        self.positions = scores.positions
+        """In the run, of the report at each place."""
+        self.columns = scores.columns
+        """The score at each place, for each measure on which any report has one."""
+
+    def places(self, measure: str | None, *, lowest_first: bool) -> Sequence[int]:
+        """In order of a measure, or else of merit. Those with no score on it come last."""
+        every = range(len(self.positions))
+        if measure not in self.columns:
+            return every[::-1] if lowest_first else every
+        column = self.columns[measure]
+        scores = {place: score for place, score in enumerate(column) if score is not None}
+        scored = sorted(scores, key=scores.__getitem__, reverse=not lowest_first)
+        return scored + [place for place in every if column[place] is None]
+
+    def briefs(self, places: Sequence[int]) -> dict[int, Diagnosis]:
+        """The diagnoses at these places, without their lists."""
+        at = {self.positions[place]: place for place in places}
+        return {
+            at[position]: report.model_copy(update={"rank": at[position] + 1} | {name: [] for name in _LISTS})
+            for position, report in self._diagnoses(list(at))
+        }
+
+    def _diagnoses(self, positions: list[int]) -> Iterator[tuple[int, Diagnosis]]:
+        results = case_results(self._store, self._run, positions)
+        for position, result in zip(sorted(positions), results, strict=True):
+            yield position, diagnosis_of(self._run, result, self.labels, _NO_TEXT)
+
+    def _read(self) -> _Scores:
+        overruled = {label.case_id for own in self.labels.values() for label in own}
+        overall, scores, again = {}, {}, []
+        for row, found in self._store.scores(self._run.id):
+            overall[row.position], scores[row.position] = row.overall, found
+            if row.case_id in overruled:
+                again.append(row.position)
+        for position, report in self._diagnoses(again):
+            scores[position][CITATIONS] = report.scores.get(CITATIONS)
+        positions = sorted(scores, key=lambda at: merit(overall[at], scores[at]), reverse=True)
+        names = self._run.rubric.dimensions if self._run.rubric else ()
+        columns = {OVERALL: [overall[at] for at in positions]}
+        columns |= {name: [scores[at].get(name) for at in positions] for name in names if name != OVERALL}
+        used = {name: column for name, column in columns.items() if column.count(None) < len(column)}
+        return _Scores(positions=positions, columns=used)
+
+
+def versions_beside(store: Store, run: Run) -> list[Run]:
+    """The latest run of each other version that was scored alike, and shares a topic with this one."""
+    latest: dict[str, Run] = {}
+    for other in store.runs():
+        if other.name != run.name and other.suite.whole and eval_of(other) == eval_of(run) and not unlike(other, run):
+            latest.setdefault(other.name, other)
+    topics = set(sheet_of(store, run).keys) if latest else set()
+    return [
+        other for other in list(latest.values())[:_RUNS_TRIED] if not topics.isdisjoint(sheet_of(store, other).keys)
+    ]
