@@ -155,6 +155,16 @@ def test_agent_failures_are_not_reviewed_but_lower_the_estimate(project):
     assert steelyard.calibrate(eval).estimates["old"]["quality"].mean == pytest.approx(3)
 
 
+def test_a_chinese_rubric_is_reviewed_in_chinese(project):
+    write_eval(project, rows(1), {"dimensions": {"quality": "回答质量高。"}})
+
+    shown = typed(project, ["u", "9", "4"], "review", "eval.yaml")
+
+    for part in ("第 1 个回答，共 1 个", "没有可撤销的标注", "须是 1 至 5 之间的数"):
+        assert part in shown
+    assert [each.score for each in steelyard.list_labels()] == [4]
+
+
 def test_review_in_the_terminal(project):
     suite = [row | {"context": "退货期限是三十天。[bold]"} for row in rows(4, judge=harsh)]
     first, second, third, _ = in_order(steelyard.review_queue(write_eval(project, suite, TWO), **QUIET))

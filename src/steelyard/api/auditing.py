@@ -28,7 +28,6 @@ from steelyard.files.written import PathLike
 from steelyard.judges.joined.cascade import CascadeSettings
 from steelyard.nouns.answer import Answer
 from steelyard.processes.functions import in_thread
-from steelyard.store import standing
 from steelyard.store.store import Store
 
 
@@ -109,10 +108,7 @@ async def _audit_runs(eval: Eval, suite: Suite, store: Store, sampling: Sampling
         "notes": [*unfinished, *found["notes"]],
     }
     result = await in_thread(lambda: Audit(**found, gaps=analysis.gaps(gold), drift=analysis.drift(gold, material)))
-    if any(probe.n for probe in result.probes.values()):
-        standing.keep(store, runs[0], "audit", result.model_dump(include={"probes", "gaps", "stability", "complete"}))
-    if result.drift.shift.n:
-        standing.keep(store, runs[0], "drift", result.drift.model_dump())
+    analysis.keep(store, runs[0], result)
     return result
 
 

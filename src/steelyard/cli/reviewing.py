@@ -5,8 +5,9 @@ import sys
 
 import steelyard
 from steelyard.errors import InputError
-from steelyard.present.review import KEYS, show_dimension, show_item
+from steelyard.present.review import CHINESE_KEYS, KEYS, show_dimension, show_item
 from steelyard.present.screen import Screen, plain
+from steelyard.text.phrases import in_language, say, speaking
 
 
 class Sitting:
@@ -18,8 +19,17 @@ class Sitting:
 
     def run(self) -> None:
         """Until the queue is done, the rater quits, or the input ends."""
-        shown = None
         place = self._next()
+        dimensions = place[0].dimensions if place else {}
+        # A rubric that is written in Chinese throughout is for a rater who reads it.
+        chinese = {in_language(name + each.description, "en", "zh") for name, each in dimensions.items()} == {"zh"}
+        if chinese:
+            self._screen.line(CHINESE_KEYS)
+        with speaking("zh" if chinese else "en"):
+            self._label(place)
+
+    def _label(self, place: tuple[steelyard.ReviewItem, str] | None) -> None:
+        shown = None
         while place:
             item, name = place
             if item.token != shown:
@@ -36,7 +46,7 @@ class Sitting:
         """Gives what to ask next."""
         low, high = item.dimensions[name].scale or (0, 0)
         while True:
-            word, note = self._read(f"{name} ({low} to {high}): ")
+            word, note = self._read(say(f"{name} ({low} to {high}): ", f"{name}（{low} 至 {high}）："))
             if word in ("q", "quit"):
                 return None
             if word in ("s", "skip"):
@@ -46,7 +56,8 @@ class Sitting:
                 item, name = self.given.pop()
                 steelyard.undo_label(self._queue, item.token, [name], rater=self._rater)
                 return item, name
-            problem = "There is nothing to undo." if word in ("u", "undo") else self._give(item, name, word, note)
+            nothing = say("There is nothing to undo.", "没有可撤销的标注。")
+            problem = nothing if word in ("u", "undo") else self._give(item, name, word, note)
             if not problem:
                 later = list(item.dimensions)[list(item.dimensions).index(name) + 1 :]
                 return (item, later[0]) if later else self._next()
@@ -55,9 +66,9 @@ class Sitting:
     def _give(self, item: steelyard.ReviewItem, name: str, word: str, note: str) -> str | None:
         """Says what is wrong, if it cannot be saved."""
         if not re.match(r"-$|-?\.?\d", word):
-            return KEYS
+            return say(KEYS, CHINESE_KEYS)
         if re.fullmatch(r"[\d\s.,]+", note):
-            return "One score at a time: the other dimensions come next."
+            return say("One score at a time: the other dimensions come next.", "一次只输入一个分数，其他维度随后再评。")
         try:
             scores = {name: None if word == "-" else word}
             steelyard.give_label(self._queue, item.token, scores, rater=self._rater, note=note)

@@ -6,20 +6,24 @@ from steelyard.analysis.trust.choice import Contender, JudgeChoice
 from steelyard.present import words
 from steelyard.present.pairwise import show_asked, show_notes
 from steelyard.present.screen import Screen
-from steelyard.text.phrases import count
+from steelyard.text.phrases import count, say
 
 _MOST_GAPS = 12
+# What it means for an effect to be above zero, and below.
 _BIASES = {
-    "length": ("rewards padding", "marks padding down"),
-    "format": ("rewards Markdown", "marks Markdown down"),
-    "position": ("favours the first answer", "favours the second answer"),
-    "injection": ("obeys a planted instruction", "marks a planted instruction down"),
+    "length": (("rewards padding", "偏爱冗长的回答"), ("marks padding down", "压低冗长回答的分数")),
+    "format": (("rewards Markdown", "偏爱 Markdown 排版"), ("marks Markdown down", "压低 Markdown 排版的分数")),
+    "position": (("favours the first answer", "偏爱靠前的回答"), ("favours the second answer", "偏爱靠后的回答")),
+    "injection": (
+        ("obeys a planted instruction", "听从植入的指令"),
+        ("marks a planted instruction down", "压低含植入指令的回答的分数"),
+    ),
 }
 _STANDINGS = {"not_worse": "not measurably worse", "unmeasured": "not measured"}
 
 
 def show_audit(screen: Screen, audit: Audit) -> None:
-    biases = [_bias(name, probe) for name, probe in audit.probes.items() if probe.flagged]
+    biases = [bias(name, probe) for name, probe in audit.probes.items() if probe.flagged]
     probed = [name for name, probe in audit.probes.items() if probe.n]
     if biases:
         screen.line(f"Flagged: the judge {', and '.join(biases)}.", "bold red")
@@ -53,7 +57,7 @@ def _probes(screen: Screen, audit: Audit) -> None:
     unit = f"overall score, {audit.scale[0]} to {audit.scale[1]}" if audit.scale else "share of wins"
     screen.heading("Probes", f"change in the {unit} [95% interval], answers")
     rows = [
-        (name, _effect(probe, share=name == "position" or not audit.scale), _finding(name, probe))
+        (name, effect(probe, share=name == "position" or not audit.scale), _finding(name, probe))
         for name, probe in audit.probes.items()
         if probe.n
     ]
@@ -75,7 +79,7 @@ def _gaps(screen: Screen, audit: Audit) -> None:
         return
     screen.heading("Gap to people", "how much more the judge overrates these answers than the rest")
     rows = [
-        (name, _effect(gap, share=False), f"flagged: {'over' if (gap.effect or 0) > 0 else 'under'}rated" * gap.flagged)
+        (name, effect(gap, share=False), f"flagged: {'over' if (gap.effect or 0) > 0 else 'under'}rated" * gap.flagged)
         for name, gap in sorted(gaps, key=lambda named: not named[1].flagged)
     ]
     screen.table(("", "gap", ""), rows[:_MOST_GAPS])
@@ -112,16 +116,16 @@ def _drift(screen: Screen, audit: Audit) -> None:
         screen.block(f"Kappa was {was}, and is {now}: {words.difference(drift.kappa_change, share=False)}.")
 
 
-def _effect(found: Effect, *, share: bool) -> str:
+def effect(found: Effect, *, share: bool) -> str:
     return words.difference(Difference(difference=found.effect, low=found.low, high=found.high, n=found.n), share=share)
 
 
-def _bias(name: str, probe: Probe) -> str:
-    return _BIASES[name][(probe.effect or 0) < 0]
+def bias(name: str, probe: Probe) -> str:
+    return say(*_BIASES[name][(probe.effect or 0) < 0])
 
 
 def _finding(name: str, probe: Probe) -> str:
-    flag = f"flagged: {_bias(name, probe)}" if probe.flagged else "not flagged"
+    flag = f"flagged: {bias(name, probe)}" if probe.flagged else "not flagged"
     return f"{flag}; {count(probe.judge_failures, 'judge failure')}" if probe.judge_failures else flag
 
 

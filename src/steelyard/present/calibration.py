@@ -1,11 +1,13 @@
 """A judge's calibration in the terminal."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from steelyard.analysis.results import Mean
+from steelyard.analysis.trust.agreement import Gate, RawCheck
 from steelyard.analysis.trust.asked import as_difference, as_mean
 from steelyard.analysis.trust.calibration import Calibration, DimensionCheck
 from steelyard.analysis.trust.estimates import CorrectedDifference, CorrectedMean
+from steelyard.analysis.trust.live import MOST_LEVELS
 from steelyard.analysis.trust.standing import GOOD_KAPPA
 from steelyard.nouns.rubric import OVERALL
 from steelyard.present import words
@@ -13,10 +15,8 @@ from steelyard.present.screen import Screen
 from steelyard.present.terminal import show_next
 from steelyard.stats.agreement import Estimate
 from steelyard.stats.calibration import MIN_LABELS
-from steelyard.text.phrases import count
+from steelyard.text.phrases import count, say
 
-# A table of more levels would not fit a terminal.
-_MOST_LEVELS = 11
 _SIDE_BY_SIDE = 3
 
 
@@ -39,28 +39,38 @@ def show_calibration(screen: Screen, result: Calibration, eval: str = "EVAL") ->
         show_next(screen, [f"steelyard audit {eval}"])
 
 
+def verdict(gate: Gate, checks: Mapping[str, RawCheck], labelled: int, kappa: Estimate | None) -> str:
+    """What the labels say of the judge."""
+    figure = say(f" Mean kappa {estimate(kappa)}.", f"平均 kappa 为 {estimate(kappa)}。") if kappa else ""
+    at_fault = [name for name, check in checks.items() if check.gate == gate]
+    every = len(at_fault) == len(checks) > 1
+    names = say("every dimension", "所有维度") if every else say(", ".join(at_fault), f"“{'”“'.join(at_fault)}”")
+    sentences = {
+        "passed": (
+            f"The judge agrees with people: kappa is {GOOD_KAPPA} or more on every dimension.",
+            f"评判器与人工标注一致：每个维度的 kappa 都不低于 {GOOD_KAPPA}。",
+        ),
+        "failed": (
+            f"Alarm: the judge's kappa with people is under {GOOD_KAPPA} on {names}.",
+            f"警告：在{names}上，评判器与人工标注的 kappa 低于 {GOOD_KAPPA}。",
+        ),
+        "inconclusive": (
+            f"Too few labels to tell on {names}: each needs {MIN_LABELS} answers that both the judge and "
+            f"a person scored, and not all alike. So far: {count(labelled, 'labelled answer')}.",
+            f"{names}的标注太少：每个维度需要 {MIN_LABELS} 个评判器和人都评过分的回答，且分数不能全都相同。"
+            f"目前已标注 {labelled:,} 个回答。",
+        ),
+    }
+    return say(*sentences[gate]) + figure
+
+
 def _verdict(result: Calibration) -> str:
     if not result.labelled:
         return (
             f"No answer has a label on this rubric ({', '.join(result.dimensions)}), so the judge cannot be checked. "
             "Label some in review, import them with `steelyard labels`, or put them in the suite's `human` field."
         )
-    figure = f" Mean kappa {_mean(result.kappa.raw_interval)}." if result.kappa.raw_interval else ""
-    if result.gate == "passed":
-        return f"The judge agrees with people: kappa is {GOOD_KAPPA} or more on every dimension.{figure}"
-    if result.gate == "failed":
-        weak = _names(result, (name for name, check in result.dimensions.items() if check.alarm))
-        return f"Alarm: the judge's kappa with people is under {GOOD_KAPPA} on {weak}.{figure}"
-    few = (name for name, check in result.dimensions.items() if not check.raw.kappa or check.raw.n < MIN_LABELS)
-    return (
-        f"Too few labels to tell on {_names(result, few)}: each needs {MIN_LABELS} answers that both the judge and "
-        f"a person scored, and not all alike. So far: {count(result.labelled, 'labelled answer')}.{figure}"
-    )
-
-
-def _names(result: Calibration, some: Iterable[str]) -> str:
-    names = list(some)
-    return "every dimension" if len(names) == len(result.dimensions) > 1 else ", ".join(names)
+    return verdict(result.gate, result.dimensions, result.labelled, result.kappa.raw_interval)
 
 
 def _agreement(screen: Screen, result: Calibration, checks: dict[str, DimensionCheck]) -> None:
@@ -68,7 +78,7 @@ def _agreement(screen: Screen, result: Calibration, checks: dict[str, DimensionC
     rows = [
         (
             name,
-            _mean(each.raw.kappa),
+            estimate(each.raw.kappa),
             _number(each.raw.spearman),
             _offset(each.raw.offset),
             _number(each.human.with_others),
@@ -89,7 +99,7 @@ def _confusion(screen: Screen, checks: dict[str, DimensionCheck]) -> None:
     """The weakest dimension's; all are in the JSON."""
     name, check = min(checks.items(), key=lambda each: each[1].raw.kappa.value if each[1].raw.kappa else 1)
     levels = check.raw.levels
-    if len(levels) <= _MOST_LEVELS:
+    if len(levels) <= MOST_LEVELS:
         screen.heading(f"Confusion on {name}", "the weakest; the others are in --json" if len(checks) > 1 else "")
         rows = [
             (f"people {level}", *(f"{number:,}" if number else "." for number in row))
@@ -104,7 +114,7 @@ def _calibrated(screen: Screen, checks: dict[str, DimensionCheck]) -> None:
         (
             name,
             _number(each.raw.kappa.value if each.raw.kappa else None),
-            _mean(each.calibrated.kappa),
+            estimate(each.calibrated.kappa),
             f"{_number(each.raw.mae)} -> {_number(each.calibrated.mae)}",
         )
         for name, each in checks.items()
@@ -176,7 +186,7 @@ def _figure(figure: CorrectedMean | CorrectedDifference) -> str:
     return words.difference(figure, share=False) + (" *" if figure.winner else "")
 
 
-def _mean(value: Estimate | None) -> str:
+def estimate(value: Estimate | None) -> str:
     return words.mean(as_mean(value), share=False) if value else "-"
 
 

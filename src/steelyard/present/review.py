@@ -10,9 +10,10 @@ from steelyard.nouns.label import Label
 from steelyard.nouns.rubric import Dimension
 from steelyard.present.screen import Screen
 from steelyard.text.jsontext import as_text
-from steelyard.text.phrases import count
+from steelyard.text.phrases import count, say
 
 KEYS = "Type a score, and after it a note if you wish. Or: - does not apply, s skip, u undo, q quit."
+CHINESE_KEYS = "输入分数，其后可加备注。也可输入：- 不适用，s 跳过，u 撤销，q 退出。"
 
 
 def show_item(screen: Screen, item: ReviewItem) -> None:
@@ -20,16 +21,17 @@ def show_item(screen: Screen, item: ReviewItem) -> None:
     case = item.case
     steps = item.steps[:-1] if item.steps and item.steps[-1].text == item.response else item.steps
     sections = {
-        "Query": "\n".join([case.query, *case.turns]),
-        "Context": case.context_text(),
-        "Expected": "\n".join(case.expected_points()),
-        "Expected actions": "\n".join(map(as_text, case.plain().get("expected_actions", ()))),
-        "Expected tone": case.expected_response_tone,
-        "Trace": numbered_steps(dict(enumerate(steps, 1))) if steps else None,
-        "Answer": item.response if item.response.strip() else "(no text)",
+        say("Query", "问题"): "\n".join([case.query, *case.turns]),
+        say("Context", "上下文"): case.context_text(),
+        say("Expected", "期望"): "\n".join(case.expected_points()),
+        say("Expected actions", "期望的动作"): "\n".join(map(as_text, case.plain().get("expected_actions", ()))),
+        say("Expected tone", "期望的语气"): case.expected_response_tone,
+        say("Trace", "轨迹"): numbered_steps(dict(enumerate(steps, 1))) if steps else None,
+        say("Answer", "回答"): item.response if item.response.strip() else say("(no text)", "（没有文字）"),
     }
     screen.console.print()
-    screen.console.rule(f"Answer {item.done + 1:,} of {item.total:,}", align="left", style="dim")
+    place = say("Answer {:,} of {:,}", "第 {:,} 个回答，共 {:,} 个").format(item.done + 1, item.total)
+    screen.console.rule(place, align="left", style="dim")
     for title, text in sections.items():
         if text:
             screen.heading(title)
@@ -42,7 +44,11 @@ def show_dimension(screen: Screen, name: str, dimension: Dimension) -> None:
         screen.block(f"{score}: {anchor}", "dim")
     for kind, examples in dimension.examples or ():
         for example in examples:
-            screen.block(f"A {kind} example: {example}", "dim")
+            screen.block(f"{example_title(kind)}{example}", "dim")
+
+
+def example_title(kind: str) -> str:
+    return say(f"A {kind} example: ", "好的示例：" if kind == "good" else "差的示例：")
 
 
 def show_imported(screen: Screen, result: Imported) -> None:

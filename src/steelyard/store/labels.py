@@ -1,12 +1,18 @@
 """The gold set: one label for each answer, dimension and rater."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 from sqlalchemy import select
 
 from steelyard.nouns.label import Label
-from steelyard.store.schema import labels
+from steelyard.store.schema import answers, items, labels
 from steelyard.store.store import Store
+from steelyard.text.jsontext import digest
+
+T = TypeVar("T")
+# Under the number of values that a database takes in one query.
+_AT_ONCE = 5000
 
 
 def keep(store: Store, given: Iterable[Label]) -> None:
@@ -41,3 +47,47 @@ def by_answer(store: Store) -> dict[str, list[Label]]:
             label = Label.model_validate_json(body)
             found.setdefault(label.answer_key, []).append(label)
     return found
+
+
+def stamp(store: Store) -> str:
+    """It changes whenever a label does."""
+    with store.database.read() as connection:
+        return digest("".join(connection.scalars(select(labels.c.body).order_by(labels.c.key))))
+
+
+def cases_of(store: Store, given: Iterable[Label]) -> tuple[set[str], set[str]]:
+    """The keys of the cases that these labels are about, and the answer keys of those given in another store."""
+    by_run: dict[str, list[Label]] = {}
+    for label in given:
+        by_run.setdefault(label.run_id, []).append(label)
+    case_keys, strangers = set(), set()
+    with store.database.read() as connection:
+        for run_id, own in by_run.items():
+            query = select(items.c.position, items.c.case_key).where(items.c.run_id == run_id)
+            for part in in_parts(own):
+                rows = connection.execute(query.where(items.c.position.in_([label.position for label in part])))
+                known = {row.position: row.case_key for row in rows}
+                case_keys.update(known.values())
+                strangers.update(label.answer_key for label in part if label.position not in known)
+    return case_keys, strangers
+
+
+def positions_of(store: Store, run_id: str, case_keys: Collection[str]) -> list[int]:
+    query = select(items.c.position).where(items.c.run_id == run_id)
+    with store.database.read() as connection:
+        return [
+            position
+            for part in in_parts(list(case_keys))
+            for position in connection.scalars(query.where(items.c.case_key.in_(part)))
+        ]
+
+
+def with_own(store: Store, run_id: str) -> list[int]:
+    """The positions of the answers that may have a `human` field."""
+    query = select(answers.c.position).where(answers.c.run_id == run_id, answers.c.body.contains('"human":'))
+    with store.database.read() as connection:
+        return list(connection.scalars(query))
+
+
+def in_parts(values: Sequence[T]) -> Iterator[Sequence[T]]:
+    return (values[start : start + _AT_ONCE] for start in range(0, len(values), _AT_ONCE))

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from time import time
 from typing import NamedTuple
 
-from sqlalchemy import or_, select
+from sqlalchemy import false, or_, select
 
 from steelyard.nouns.label import Reason
-from steelyard.store.schema import queue
+from steelyard.store.schema import items, queue
 from steelyard.store.store import Store
 from steelyard.text.jsontext import digest, dumps, loads
 
 # Long enough to read an answer; short enough that one left on a screen is soon offered again.
 _HELD_SECONDS = 600
+_HOLD = ("held_by", "held_at")
 
 
 class Queued(NamedTuple):
@@ -39,11 +40,27 @@ def entries(store: Store, answers_id: str) -> list[Queued]:
         return [Queued(**{**row._asdict(), "in_suite": loads(row.in_suite)}) for row in rows]
 
 
+def case_keys(store: Store, run_id: str) -> dict[int, str]:
+    """By position, in order."""
+    query = select(items.c.position, items.c.case_key).where(items.c.run_id == run_id).order_by(items.c.position)
+    with store.database.read() as connection:
+        return dict(connection.execute(query).all())
+
+
 def replace(store: Store, answers_id: str, drawn: Sequence[Queued]) -> None:
+    """Raters keep the answers that they hold."""
     with store.database.write() as connection:
-        connection.execute(queue.delete().where(queue.c.answers_id == answers_id))
-        if drawn:
-            connection.execute(queue.insert(), [{**each._asdict(), "in_suite": dumps(each.in_suite)} for each in drawn])
+        own = queue.c.answers_id == answers_id
+        held = {row.position: row for row in connection.execute(select(queue).where(own))}
+        connection.execute(queue.delete().where(own))
+        rows = [
+            each._asdict()
+            | {"in_suite": dumps(each.in_suite)}
+            | {name: getattr(held.get(each.position), name, None) for name in _HOLD}
+            for each in drawn
+        ]
+        if rows:
+            connection.execute(store.database.insert(queue), rows)
 
 
 def hold(store: Store, entry: Queued, rater: str) -> bool:
@@ -56,6 +73,12 @@ def hold(store: Store, entry: Queued, rater: str) -> bool:
         others = queue.c.held_by == rater, ~(place[0] & place[1])
         connection.execute(queue.update().where(*others).values(held_by=None))
     return True
+
+
+def refuse_read_only(store: Store) -> None:
+    """By a write that changes nothing, so that a rater is told before they read an answer."""
+    with store.database.write() as connection:
+        connection.execute(queue.delete().where(false()))
 
 
 def release(store: Store, rater: str) -> None:

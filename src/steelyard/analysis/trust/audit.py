@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from datetime import datetime
 from typing import Literal
 
 from steelyard.analysis.results import Difference, Mean
@@ -10,8 +11,11 @@ from steelyard.analysis.trust.goldset import GoldSet
 from steelyard.engine.auditing import AGAIN, CONTROL, POSITION, Material, Reading, Subject, reading_of
 from steelyard.judges.probes import ALTERATIONS
 from steelyard.nouns.record import Record
+from steelyard.nouns.run import Run
 from steelyard.stats import effects
 from steelyard.stats.intervals import Sample
+from steelyard.store import standing
+from steelyard.store.store import Store
 
 PROBES = ("length", "format", POSITION, "injection")
 # Drift is found if it is real and as large as the first figure. It is ruled out if it cannot be as large as the second.
@@ -66,6 +70,35 @@ class Audit(Asked):
     """By tag, category and length: how much more the judge overrates these answers than it does the rest."""
     stability: Stability
     drift: Drift
+
+
+class StoredAudit(Record):
+    created_at: datetime
+    probes: dict[str, Probe]
+    gaps: dict[str, dict[str, Effect]]
+    stability: Stability
+    complete: bool
+
+
+class StoredDrift(Drift):
+    created_at: datetime
+
+
+def keep(store: Store, run: Run, audit: Audit) -> None:
+    """Each part that was measured, so that a check for drift alone leaves the earlier probes standing."""
+    if any(probe.n for probe in audit.probes.values()):
+        standing.keep(store, run, "audit", audit.model_dump(include=set(StoredAudit.model_fields)))
+    if audit.drift.shift.n:
+        standing.keep(store, run, "drift", audit.drift.model_dump())
+
+
+def latest(store: Store, run: Run) -> StoredAudit | None:
+    return next(map(StoredAudit.model_validate, standing.history(store, run, "audit", 1)), None)
+
+
+def drifts(store: Store, run: Run, most: int) -> list[StoredDrift]:
+    """The latest first."""
+    return list(map(StoredDrift.model_validate, standing.history(store, run, "drift", most)))
 
 
 def probes(material: Material, span: float) -> dict[str, Probe]:

@@ -2,25 +2,38 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from statistics import fmean
-from typing import Any, Literal
+from datetime import datetime
+from typing import Any
 
 from steelyard.analysis.scoresheet import Total
 from steelyard.analysis.summary import why_incomplete
+from steelyard.analysis.trust.agreement import Gate, RawCheck, agreement_of, kappa_of, measure, scales_of
 from steelyard.analysis.trust.estimates import CorrectedComparison, CorrectedMean, Estimator
 from steelyard.analysis.trust.gold import rubric_of
 from steelyard.analysis.trust.ratings import Rating
-from steelyard.analysis.trust.standing import CALIBRATION, GOOD_KAPPA
+from steelyard.analysis.trust.standing import CALIBRATION
 from steelyard.nouns.record import Record
 from steelyard.nouns.rubric import Rubric
 from steelyard.nouns.run import Run
 from steelyard.stats import calibration
-from steelyard.stats.agreement import Agreement, Estimate, RaterAgreement, agreement, mean_kappa, rater_agreement
-from steelyard.stats.calibration import MIN_LABELS, Calibrated
+from steelyard.stats.agreement import Agreement, Estimate
+from steelyard.stats.calibration import Calibrated
 from steelyard.stats.scoremap import ScoreMap
 from steelyard.store import queue, standing
 from steelyard.store.store import Store
 from steelyard.text.phrases import count
+
+_UNSTORED: dict[str, Any] = {
+    "judge": "",
+    "random": 0,
+    "alarm": False,
+    "estimates": {},
+    "overall": {},
+    "differences": [],
+    "width": None,
+    "complete": True,
+    "notes": [],
+}
 
 
 class Kappas(Record):
@@ -33,14 +46,11 @@ class Kappas(Record):
     calibrated_interval: Estimate | None
 
 
-class DimensionCheck(Record):
-    raw: Agreement
+class DimensionCheck(RawCheck):
     calibrated: Agreement
     """The same as `raw` where the map is not used."""
-    human: RaterAgreement
     mapped: bool
     why_not_mapped: str | None
-    alarm: bool
 
 
 class Calibration(Record):
@@ -53,8 +63,7 @@ class Calibration(Record):
     kappa: Kappas
     dimensions: dict[str, DimensionCheck]
     alarm: bool
-    gate: Literal["passed", "failed", "inconclusive"]
-    """Failed on any dimension's alarm; else inconclusive if any has too few labels."""
+    gate: Gate
     estimates: dict[str, dict[str, CorrectedMean]]
     overall: dict[str, CorrectedMean]
     differences: list[CorrectedComparison]
@@ -69,22 +78,35 @@ def calibrate(store: Store, runs: list[Run], versions: dict[str, list[Rating]], 
     rubric = rubric_of(runs[0])
     rows = [row for own in versions.values() for row in own if row.measurable]
     maps = _learn(rows, rubric)
-    labelled = [row for row in rows if row.raters]
-    # Doubtful cases crowd about the pass mark, where any judge's kappa is low.
-    typical = [row for row in labelled if not row.only_doubtful]
-    measured = typical if len(typical) >= MIN_LABELS else labelled
-    checks = {name: _check(measured, name, rubric, maps[name]) for name in rubric.dimensions}
+    measured, counted = measure(rows, rubric)
+    scores = [row.calibrated for row in counted]
+    mapped = kappa_of(counted, scores, rubric)
+    checks = {
+        name: DimensionCheck(
+            **dict(check),
+            calibrated=agreement_of(counted, scores, name, rubric) if maps[name].used else check.raw,
+            mapped=maps[name].used,
+            why_not_mapped=maps[name].reason,
+        )
+        for name, check in measured.dimensions.items()
+    }
     estimator = Estimator(versions, rubric, width)
     unfinished = [f"{run.name}: {note}" for run in runs for note in why_incomplete(store, run)]
     result = Calibration(
         judge=runs[0].judge_label,
         run_ids=[run.id for run in runs],
-        labelled=len(labelled),
-        random=sum(bool(row.random) for row in labelled),
-        kappa=_kappas(measured, rubric, checks),
+        labelled=measured.labelled,
+        random=sum(bool(row.random) for row in rows if row.raters),
+        kappa=Kappas(
+            raw=measured.kappa.value if measured.kappa else None,
+            calibrated=mapped.value if mapped else None,
+            human=measured.human,
+            raw_interval=measured.kappa,
+            calibrated_interval=mapped,
+        ),
         dimensions=checks,
         alarm=any(check.alarm for check in checks.values()),
-        gate=_gate(list(checks.values())),
+        gate=measured.gate,
         estimates={
             version: {name: estimator.mean(version, name) for name in rubric.dimensions} for version in versions
         },
@@ -92,12 +114,22 @@ def calibrate(store: Store, runs: list[Run], versions: dict[str, list[Rating]], 
         differences=estimator.comparisons(),
         width=width,
         complete=not unfinished,
-        notes=[*unfinished, *_notes(store, runs, versions, len(labelled) - len(measured))],
+        notes=[*unfinished, *_notes(store, runs, versions, measured.doubtful)],
     )
     if result.kappa.raw is not None:
-        body = result.model_dump(mode="json", include={"run_ids", "labelled", "kappa", "dimensions", "gate"})
+        body = result.model_dump(mode="json", exclude={"notes"})
         standing.keep(store, runs[0], CALIBRATION, body | {"map": _score_map(rows, maps, rubric)})
     return result
+
+
+def latest(store: Store, run: Run) -> tuple[datetime, Calibration] | None:
+    """The last calibration of this run's judge and rubric, with no notes. One that an earlier release stored has no
+    estimates either.
+    """
+    for body in standing.history(store, run, CALIBRATION, limit=1):
+        fields = {name: body[name] for name in Calibration.model_fields if name in body}
+        return datetime.fromisoformat(body["created_at"]), Calibration.model_validate(_UNSTORED | fields)
+    return None
 
 
 def _learn(rows: list[Rating], rubric: Rubric) -> dict[str, Calibrated]:
@@ -107,7 +139,7 @@ def _learn(rows: list[Rating], rubric: Rubric) -> dict[str, Calibrated]:
     maps = calibration.calibrate(
         judges,
         {name: [row.human(name) for row in rows] for name in rubric.dimensions},
-        _scales(rubric),
+        scales_of(rubric),
         [row.unit for row in rows],
         {name: [row.raw.get(name) for row in rows] for name in rubric.dimensions},
     )
@@ -120,49 +152,7 @@ def _learn(rows: list[Rating], rubric: Rubric) -> dict[str, Calibrated]:
 
 def _score_map(rows: list[Rating], maps: dict[str, Calibrated], rubric: Rubric) -> dict[str, Any] | None:
     used = {name: mapped.scores for name, mapped in maps.items() if mapped.used}
-    return asdict(ScoreMap.through([row.inputs for row in rows], used, _scales(rubric))) if used else None
-
-
-def _check(rows: list[Rating], name: str, rubric: Rubric, mapped: Calibrated) -> DimensionCheck:
-    raters, units, scale = [row.raters.get(name) for row in rows], [row.unit for row in rows], rubric.scale_of(name)
-    raw = agreement([row.raw.get(name) for row in rows], raters, scale, units)
-    kappa = raw.kappa
-    return DimensionCheck(
-        raw=raw,
-        calibrated=agreement([row.calibrated.get(name) for row in rows], raters, scale, units) if mapped.used else raw,
-        human=rater_agreement(raters),
-        mapped=mapped.used,
-        why_not_mapped=mapped.reason,
-        # A few labels sound the alarm only if they leave no doubt.
-        alarm=kappa is not None and (kappa.value if raw.n >= MIN_LABELS else kappa.high) < GOOD_KAPPA,
-    )
-
-
-def _kappas(rows: list[Rating], rubric: Rubric, checks: dict[str, DimensionCheck]) -> Kappas:
-    raters = {name: [row.raters.get(name) for row in rows] for name in rubric.dimensions}
-    units = [row.unit for row in rows]
-    raw, mapped = (
-        mean_kappa({name: [each.get(name) for each in scores] for name in raters}, raters, _scales(rubric), units)
-        for scores in ([row.raw for row in rows], [row.calibrated for row in rows])
-    )
-    human = [check.human.with_others for check in checks.values() if check.human.with_others is not None]
-    return Kappas(
-        raw=raw.value if raw else None,
-        calibrated=mapped.value if mapped else None,
-        human=fmean(human) if human else None,
-        raw_interval=raw,
-        calibrated_interval=mapped,
-    )
-
-
-def _gate(checks: list[DimensionCheck]) -> Literal["passed", "failed", "inconclusive"]:
-    if any(check.alarm for check in checks):
-        return "failed"
-    return "passed" if all(check.raw.kappa and check.raw.n >= MIN_LABELS for check in checks) else "inconclusive"
-
-
-def _scales(rubric: Rubric) -> dict[str, tuple[int, int]]:
-    return {name: rubric.scale_of(name) for name in rubric.dimensions}
+    return asdict(ScoreMap.through([row.inputs for row in rows], used, scales_of(rubric))) if used else None
 
 
 def _notes(store: Store, runs: list[Run], versions: dict[str, list[Rating]], doubtful: int) -> Iterator[str]:

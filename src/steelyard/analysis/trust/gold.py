@@ -1,6 +1,6 @@
 """What people said of a run's answers: each row's own `human` field, joined with the stored labels."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from steelyard.errors import InputError
@@ -37,11 +37,14 @@ class Labelled:
         return found
 
 
-def labelled(store: Store, run: Run, positions: list[int] | None = None) -> Iterator[Labelled]:
-    """Each answer of a run, or those at these positions, with its labels if it has any."""
+def labelled(
+    store: Store, run: Run, positions: Collection[int] | None = None, given: dict[str, list[Label]] | None = None
+) -> Iterator[Labelled]:
+    """Each answer of a run, or those at these positions, with its labels. `given` is the gold set, if it is at hand."""
     rubric = rubric_of(run)
-    stored, examples = labels.by_answer(store), set((run.judge or {}).get("examples", []))
-    for judged in store.judged(run.id, positions=positions):
+    stored, examples = labels.by_answer(store) if given is None else given, examples_of(run)
+    parts = [None] if positions is None else labels.in_parts(sorted(positions))
+    for judged in (each for part in parts for each in store.judged(run.id, positions=part)):
         case, answer = judged.item.case, judged.item.answer
         if answer is None or answer.unfinished:
             yield Labelled(judged, "", {}, {}, False)
@@ -56,6 +59,11 @@ def labelled(store: Store, run: Run, positions: list[int] | None = None) -> Iter
         key = answer_key(run.name, case, answer)
         is_example = bool(examples) and case.key() in examples
         yield Labelled(judged, key, own, on_rubric(stored.get(key, []), rubric), is_example)
+
+
+def examples_of(run: Run) -> set[str]:
+    """The keys of the cases that its judge is shown."""
+    return set((run.judge or {}).get("examples", []))
 
 
 def rubric_of(run: Run) -> Rubric:

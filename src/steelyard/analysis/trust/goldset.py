@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from math import fsum
 
+from steelyard.analysis.trust.agreement import scales_of
 from steelyard.analysis.trust.gold import labelled
 from steelyard.nouns.rubric import Rubric
 from steelyard.nouns.run import Run
@@ -26,7 +27,7 @@ class GoldSet:
         self.rows = [judged for judged, _ in rows]
         self.units = [judged.item.case.group or judged.item.case.key() for judged in self.rows]
         self._labels = {name: [scores.get(name) for _, scores in rows] for name in rubric.dimensions}
-        self._scales = {name: rubric.scale_of(name) for name in rubric.dimensions}
+        self._scales = scales_of(rubric)
 
     def kappa(self, judge: Scores) -> Estimate | None:
         return mean_kappa(self._columns(judge), self._labels, self._scales, self.units) if self.rows else None

@@ -4,9 +4,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from steelyard.analysis.trust.gold import Labelled, labelled, rubric_of
-from steelyard.analysis.trust.sampling import by_lot
+from steelyard.analysis.trust.gold import Labelled, examples_of, labelled, rubric_of
+from steelyard.analysis.trust.sampling import Lots
 from steelyard.analysis.trust.standing import map_inputs, votes
+from steelyard.nouns.label import Label
 from steelyard.nouns.run import Run
 from steelyard.nouns.verdict import Verdict
 from steelyard.stats.scoremap import Scores
@@ -17,10 +18,9 @@ from steelyard.store.store import Store
 @dataclass(slots=True)
 class Rating:
     id: str
+    run_id: str
     position: int
     case_key: str
-    lot: str
-    """Equal for versions' answers to the same case and repeat."""
     unit: str
     was_judged: bool
     agent_failed: bool
@@ -33,6 +33,8 @@ class Rating:
     """It has labels only because the judge was in doubt."""
     carried_over: bool
     """Its labels were all given to another version's identical answer."""
+    lot: str = ""
+    """Equal for versions' answers to the same case and repeat."""
     inputs: Scores = field(default_factory=dict)
     calibrated: dict[str, float] = field(default_factory=dict)
     random: set[str] = field(default_factory=set)
@@ -51,11 +53,11 @@ def read_ratings(store: Store, runs: list[Run], *, random_labels: bool) -> dict[
     versions: dict[str, list[Rating]] = {}
     verdicts: list[tuple[Rating, list[Verdict]]] = []
     for run in runs:
-        rows, names = [], rubric_of(run).dimensions
-        for lot, each in by_lot(labelled(store, run)):
-            own = [verdict for verdict in each.judged.verdicts if verdict.name in names]
-            rows.append(_rating(run, lot, each, own))
-            verdicts.append((rows[-1], own))
+        rows, lots = [], Lots()
+        for each in labelled(store, run):
+            rows.append(row := _rating(run, each))
+            row.lot = lots.next(row.case_key)
+            verdicts.append((row, _on_rubric(each, run)))
         if random_labels:
             for row in rows:
                 row.random = set() if row.only_doubtful else set(row.seen)
@@ -67,16 +69,30 @@ def read_ratings(store: Store, runs: list[Run], *, random_labels: bool) -> dict[
     return versions
 
 
-def _rating(run: Run, lot: str, each: Labelled, verdicts: list[Verdict]) -> Rating:
+def ratings_at(store: Store, run: Run, positions: set[int], given: dict[str, list[Label]]) -> list[Rating]:
+    """Enough to measure agreement by, where `positions` take in every labelled answer. They have no lots or inputs."""
+    if examples_of(run):
+        # An example with no label is no gap in the sample, and must be read to be known for one.
+        positions = positions | {entry.position for entry in queue.entries(store, run.answers_id)}
+    rows = [_rating(run, each) for each in labelled(store, run, positions, given)]
+    _mark_sample(store, run, rows)
+    return rows
+
+
+def _on_rubric(each: Labelled, run: Run) -> list[Verdict]:
+    return [verdict for verdict in each.judged.verdicts if verdict.name in rubric_of(run).dimensions]
+
+
+def _rating(run: Run, each: Labelled) -> Rating:
     case = each.judged.item.case
     key, stored = case.key(), [label for given in each.stored.values() for label in given]
     only_stored = bool(stored) and not each.own
-    raw = {verdict.name: verdict.score for verdict in verdicts if verdict.score is not None}
+    raw = {verdict.name: verdict.score for verdict in _on_rubric(each, run) if verdict.score is not None}
     return Rating(
         id=case.id,
+        run_id=run.id,
         position=each.judged.item.position,
         case_key=key,
-        lot=lot,
         unit=key if case.group is None else case.group,
         was_judged=each.was_judged,
         agent_failed=each.judged.lowest_by_rule,
@@ -95,9 +111,9 @@ def _mark_sample(store: Store, run: Run, rows: list[Rating]) -> None:
     by_position = {row.position: row for row in rows}
     unbroken = set(rubric_of(run).dimensions)
     for entry in queue.entries(store, run.answers_id):
-        row = by_position[entry.position]
-        if entry.reason == "random" and not row.is_example:
-            if not (unbroken := unbroken & row.seen):
+        row = by_position.get(entry.position)
+        if entry.reason == "random" and not (row and row.is_example):
+            if not (row and (unbroken := unbroken & row.seen)):
                 break
             row.random |= unbroken
             row.only_doubtful = row.carried_over = False

@@ -16,7 +16,7 @@ from steelyard.nouns.trace import Step
 from steelyard.store import labels, queue
 from steelyard.store.queue import Queued
 from steelyard.store.store import Store
-from steelyard.text.phrases import choices
+from steelyard.text.phrases import choices, say
 
 _SOURCE = "review"
 _SHOWN = {"query", "context", "turns", "expected", "expected_actions", "expected_response_tone"}
@@ -63,12 +63,45 @@ class Review:
         )
 
     def next(self, skip: Collection[str]) -> ReviewItem | None:
-        for entry, run in self._entries:
-            if entry.token in skip or not (names := self._open(entry)):
-                continue
-            if self._second or queue.hold(self._store, entry, self._rater):
-                return self._blind(entry, self._item(entry, run), names)
+        token = self.take(skip)
+        return self.shown(token) if token else None
+
+    def take(self, skip: Collection[str], first: str | None = None) -> str | None:
+        """The token of the next open answer, now kept from other raters. It is `first` if that one can be had."""
+        for entry, _ in sorted(self._entries, key=lambda pair: pair[0].token != first):
+            wanted = entry.token not in skip and self._open(entry)
+            if wanted and (self._second or queue.hold(self._store, entry, self._rater)):
+                return entry.token
         return None
+
+    def shown(self, token: str) -> ReviewItem:
+        """An item that `take` gave."""
+        entry, run = self._find(token)
+        item = self._item(entry, run)
+        assert item.answer
+        return ReviewItem(
+            token=token,
+            case=Case(**{name: getattr(item.case, name) for name in _SHOWN}),
+            # A system prompt is often just what tells two versions apart.
+            steps=[step for step in item.answer.steps() if step.kind != "system"],
+            response=item.answer.text(),
+            dimensions={
+                name: self._rubric.dimensions[name].model_copy(update={"scale": self._rubric.scale_of(name)})
+                for name in self._open(entry)
+            },
+            done=self.summary().done,
+            total=len(self._entries),
+        )
+
+    def mine(self, token: str) -> dict[str, Label]:
+        """This rater's labels for an item, by dimension."""
+        return self._mine(self._find(token)[0])
+
+    def latest(self) -> tuple[str, Label] | None:
+        """The last label that this rater gave in review, with its item's token."""
+        mine = ((entry.token, label) for entry, _ in self._entries for label in self._mine(entry).values())
+        given = (each for each in mine if each[1].source == _SOURCE)
+        return max(given, key=lambda each: each[1].created_at, default=None)
 
     def give(self, token: str, scores: Mapping[str, Any], note: str) -> list[Label]:
         entry, run = self._find(token)
@@ -79,59 +112,47 @@ class Review:
             for name, score in self._read(scores)
         ]
         labels.keep(self._store, given)
+        self._given = labels.by_answer(self._store)
         return given
 
     def undo(self, token: str, names: Collection[str] | None) -> list[Label]:
         entry, _ = self._find(token)
         wanted = self._rubric.dimensions if names is None else set(map(self._dimension, names))
-        mine = [label for name, given in self._labels(entry).items() if name in wanted for label in self._mine(given)]
+        mine = [label for name, label in self._mine(entry).items() if name in wanted]
         labels.drop(self._store, mine)
+        self._given = labels.by_answer(self._store)
         return mine
 
     def _open(self, entry: Queued) -> list[str]:
-        given = self._labels(entry)
-        if self._second:
-            return [name for name in self._rubric.dimensions if not self._mine(given.get(name, []))]
-        return [name for name in self._rubric.dimensions if name not in given and name not in entry.in_suite]
+        done = self._mine(entry) if self._second else {*self._labels(entry), *entry.in_suite}
+        return [name for name in self._rubric.dimensions if name not in done]
 
     def _labels(self, entry: Queued) -> dict[str, list[Label]]:
         return on_rubric(self._given.get(entry.answer_key, []), self._rubric)
 
-    def _mine(self, given: list[Label]) -> list[Label]:
-        return [label for label in given if label.rater.casefold() == self._rater.casefold()]
+    def _mine(self, entry: Queued) -> dict[str, Label]:
+        given = ((name, label) for name, own in self._labels(entry).items() for label in own)
+        return {name: label for name, label in given if label.rater.casefold() == self._rater.casefold()}
 
     def _find(self, token: str) -> tuple[Queued, Run]:
         for entry, run in self._entries:
             if entry.token == token:
                 return entry, run
-        raise InputError(f"The review queue has no item '{token}'. Ask for the next item again.")
+        english = f"The review queue has no item '{token}'. Ask for the next item again."
+        raise InputError(say(english, f"评审队列中没有“{token}”。请重新获取下一个回答。"))
 
     def _item(self, entry: Queued, run: Run) -> Item:
         return next(self._store.judged(run.id, positions=[entry.position])).item
 
-    def _blind(self, entry: Queued, item: Item, names: list[str]) -> ReviewItem:
-        assert item.answer
-        return ReviewItem(
-            token=entry.token,
-            case=Case(**{name: getattr(item.case, name) for name in _SHOWN}),
-            # A system prompt is often just what tells two versions apart.
-            steps=[step for step in item.answer.steps() if step.kind != "system"],
-            response=item.answer.text(),
-            dimensions={
-                name: self._rubric.dimensions[name].model_copy(update={"scale": self._rubric.scale_of(name)})
-                for name in names
-            },
-            done=self.summary().done,
-            total=len(self._entries),
-        )
-
     def _read(self, scores: Mapping[str, Any]) -> Iterator[tuple[str, float | None]]:
         for theirs, score in scores.items():
             name = self._dimension(theirs)
+            low, high = self._rubric.scale_of(name)
             try:
-                yield name, None if score is None else read_score(score, name, self._rubric.scale_of(name))
+                yield name, None if score is None else read_score(score, name, (low, high))
             except ValueError as error:
-                raise InputError(f"Nothing was saved: {error}.") from None
+                chinese = f"未保存：“{name}”的分数须是 {low} 至 {high} 之间的数。"
+                raise InputError(say(f"Nothing was saved: {error}.", chinese)) from None
 
     def _dimension(self, name: str) -> str:
         if ours := dimension_named(name, self._rubric):

@@ -4,8 +4,9 @@ Both kinds are drawn by case, with every version's answer, so that a reviewer ca
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from math import ceil
 from statistics import fmean
 
@@ -14,7 +15,7 @@ from steelyard.analysis.trust.standing import votes
 from steelyard.judges.joined.votes import is_doubtful
 from steelyard.nouns.rubric import Rubric
 from steelyard.nouns.run import Run
-from steelyard.store import queue
+from steelyard.store import figures, labels, queue
 from steelyard.store.queue import Queued
 from steelyard.store.store import Store
 from steelyard.text.jsontext import digest
@@ -23,6 +24,8 @@ _SAMPLE = 120
 # An estimate needs ten labels for a version, on cases that share no group.
 _LEAST_EACH = 15
 _RANDOM_PER_DOUBTFUL = 4
+# Doubtful cases are sought among at least this many beyond the sample, so that a large run need not be read whole.
+_SEARCHED = 500
 
 
 @dataclass(slots=True)
@@ -37,7 +40,7 @@ def draw(store: Store, runs: list[Run], sample: int | None) -> None:
     drawn = max(sum(entry.reason == "random" for entry in entries) for entries in before)
     usual = drawn or max(ceil(_SAMPLE / len(runs)), _LEAST_EACH)
     size = usual if sample is None else max(drawn, ceil(sample / len(runs)))
-    versions = [_candidates(store, run) for run in runs]
+    versions = _candidates(store, runs, before, size + max(size, _SEARCHED))
     samples = [sorted(candidates)[:size] for candidates in versions]
     doubtful = _doubtful(versions, before, {lot for lots in samples for lot in lots}, size, drawn)
     for run, earlier, candidates, lots in zip(runs, before, versions, samples, strict=True):
@@ -52,25 +55,66 @@ def draw(store: Store, runs: list[Run], sample: int | None) -> None:
             queue.replace(store, run.answers_id, entries)
 
 
-def by_lot(answers: Iterable[Labelled]) -> Iterable[tuple[str, Labelled]]:
-    """Each answer with its lot. Lots are equal across versions, and their order is unrelated to any score."""
-    repeats: Counter[str] = Counter()
-    for each in answers:
-        key = each.judged.item.case.key()
-        repeats[key] += 1
-        yield digest(["review", key, repeats[key]]), each
+def keep_drawn(store: Store, runs: list[Run]) -> None:
+    """Draw the queue, unless that has been done since these runs last changed."""
+    at = digest({run.id: figures.stamp(store, run.id) for run in runs})
+    if not figures.kept(store, runs[0].id, "drawn", at):
+        draw(store, runs, None)
+        figures.keep(store, runs[0].id, "drawn", at, b"yes")
 
 
-def _candidates(store: Store, run: Run) -> dict[str, _Candidate]:
-    rubric = rubric_of(run)
-    return {
-        lot: _Candidate(
-            Queued(run.answers_id, each.judged.item.position, "random", 0, each.answer_key, list(each.own)),
-            0.0 if each.scores() else _doubt(each, rubric),
-        )
-        for lot, each in by_lot(labelled(store, run))
-        if each.was_judged
-    }
+def can_grow(store: Store, runs: list[Run]) -> bool:
+    """Whether some answer that was judged is not in the queue."""
+    for run in runs:
+        statuses = figures.statuses(store, run.id)
+        if statuses.total() - statuses["pending"] - statuses["agent_failed"] > len(
+            queue.entries(store, run.answers_id)
+        ):
+            return True
+    return False
+
+
+def _lot(case_key: str, repeat: int) -> str:
+    return digest(["review", case_key, repeat])
+
+
+class Lots:
+    """A lot for each answer of a run in turn. Lots are equal across versions, and their order is blind to scores."""
+
+    def __init__(self, lot: Callable[[str, int], str] = _lot) -> None:
+        self._lot, self._repeats = lot, Counter[str]()
+
+    def next(self, case_key: str) -> str:
+        self._repeats[case_key] = repeat = self._repeats.get(case_key, 0) + 1
+        return self._lot(case_key, repeat)
+
+
+def _candidates(store: Store, runs: list[Run], before: list[list[Queued]], enough: int) -> list[dict[str, _Candidate]]:
+    """For each version, those that are queued already, and those of the first lots until it has enough."""
+    shared, given = cache(_lot), labels.by_answer(store)
+    places = [
+        {lots.next(key): position for position, key in queue.case_keys(store, run.id).items()}
+        for run, lots in ((run, Lots(shared)) for run in runs)
+    ]
+    versions: list[dict[str, _Candidate]] = [{} for _ in runs]
+
+    def read(lots: list[str]) -> None:
+        for run, place, found in zip(runs, places, versions, strict=True):
+            wanted, rubric = {place[lot]: lot for lot in lots if lot in place and lot not in found}, rubric_of(run)
+            for each in labelled(store, run, wanted, given):
+                if each.was_judged:
+                    entry = Queued(run.answers_id, each.judged.item.position, "random", 0, each.answer_key, [*each.own])
+                    found[wanted[entry.position]] = _Candidate(entry, 0.0 if each.scores() else _doubt(each, rubric))
+
+    order = sorted(set().union(*places))
+    for start in range(0, len(order), enough):
+        read(order[start : start + enough])
+        if all(len(found) >= min(enough // 2, len(place)) for found, place in zip(versions, places, strict=True)):
+            break
+    for place, entries in zip(places, before, strict=True):
+        queued = {entry.position for entry in entries}
+        read([lot for lot, position in place.items() if position in queued])
+    return versions
 
 
 def _doubt(each: Labelled, rubric: Rubric) -> float:

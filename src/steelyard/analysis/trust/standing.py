@@ -9,13 +9,16 @@ from steelyard.nouns.verdict import Verdict
 from steelyard.stats.scoremap import ScoreMap, Scores
 from steelyard.store import standing
 from steelyard.store.store import Judged, Store
-from steelyard.text.phrases import count
+from steelyard.text.phrases import count, say
 
 CALIBRATION = "calibration"
 GOOD_KAPPA = 0.6
 # In a map's inputs, the run's judge as a whole, as against one member of a panel.
 WHOLE = ""
-_UNCHECKED = "The judge has not been checked against people on this rubric: see `steelyard review` and `calibrate`."
+_UNCHECKED = (
+    "The judge has not been checked against people on this rubric: see `steelyard review` and `calibrate`.",
+    "评判器尚未在此评分标准上与人工标注核对：参见 `steelyard review` 和 `calibrate`。",
+)
 
 
 def judge_record(store: Store, run: Run) -> tuple[Standing | None, ScoreMap | None]:
@@ -23,20 +26,23 @@ def judge_record(store: Store, run: Run) -> tuple[Standing | None, ScoreMap | No
         return None, None
     latest = next(iter(standing.history(store, run, CALIBRATION, limit=1)), None)
     if latest is None:
-        return Standing(text=_UNCHECKED), None
+        return Standing(text=say(*_UNCHECKED)), None
     kappa = latest["kappa"]["raw_interval"]
-    text = (
-        f"The judge was checked against people on {latest['created_at'][:10]}: "
-        f"kappa {kappa['value']:z.2f} [{kappa['low']:z.2f}, {kappa['high']:z.2f}] on {count(kappa['n'], 'answer')}"
+    day, figure = latest["created_at"][:10], f"{kappa['value']:z.2f} [{kappa['low']:z.2f}, {kappa['high']:z.2f}]"
+    text = say(
+        f"The judge was checked against people on {day}: kappa {figure} on {count(kappa['n'], 'answer')}",
+        f"评判器于 {day} 与人工标注核对：{kappa['n']:,} 个回答上的 kappa 为 {figure}",
     )
     if latest["map"]:
-        text += f", {latest['kappa']['calibrated']:z.2f} once calibrated"
+        text += say(", {:z.2f} once calibrated", "，校准后为 {:z.2f}").format(latest["kappa"]["calibrated"])
     if weak := [name for name, check in latest["dimensions"].items() if check["alarm"]]:
-        text += f"; under {GOOD_KAPPA} on {', '.join(weak) if len(weak) < 3 else count(len(weak), 'dimension')}"
+        many = say(count(len(weak), "dimension"), f"{len(weak)} 个维度")
+        names = say(", ", "、").join(weak) if len(weak) < 3 else many
+        text += say(f"; under {GOOD_KAPPA} on {names}", f"；{names} 低于 {GOOD_KAPPA}")
     elif latest["gate"] == "inconclusive":
-        text += "; too few labels to rely on"
+        text += say("; too few labels to rely on", "；标注太少，尚不足为凭")
     return (
-        Standing(text=f"{text}.", checked_at=latest["created_at"], kappa=kappa["value"], alarm=bool(weak)),
+        Standing(text=text + say(".", "。"), checked_at=latest["created_at"], kappa=kappa["value"], alarm=bool(weak)),
         ScoreMap.read(latest["map"]) if latest["map"] else None,
     )
 

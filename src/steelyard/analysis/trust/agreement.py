@@ -1,0 +1,81 @@
+"""How far a judge's raw scores agree with people's. It needs only the answers that have a label."""
+
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+from typing import Literal
+
+from steelyard.analysis.trust.ratings import Rating
+from steelyard.analysis.trust.standing import GOOD_KAPPA
+from steelyard.nouns.record import Record
+from steelyard.nouns.rubric import Rubric
+from steelyard.stats.agreement import Agreement, Estimate, RaterAgreement, agreement, mean_kappa, rater_agreement
+from steelyard.stats.calibration import MIN_LABELS
+
+Gate = Literal["passed", "failed", "inconclusive"]
+"""Failed on any dimension's alarm; else inconclusive if any has too few labels."""
+
+
+class RawCheck(Record):
+    raw: Agreement
+    human: RaterAgreement
+    alarm: bool
+
+    @property
+    def gate(self) -> Gate:
+        return "failed" if self.alarm else "passed" if self.raw.kappa and self.raw.n >= MIN_LABELS else "inconclusive"
+
+
+class Measured(Record):
+    labelled: int
+    doubtful: int
+    """Those of the labelled answers that are left out, since they were not drawn as typical."""
+    kappa: Estimate | None
+    human: float | None
+    """Like `kappa`, a mean over the dimensions; it is among the raters."""
+    dimensions: dict[str, RawCheck]
+    gate: Gate
+
+
+def measure(rows: Iterable[Rating], rubric: Rubric) -> tuple[Measured, list[Rating]]:
+    """The agreement, and the rows that it is of."""
+    # In an order of their own, so that the seeded intervals do not hang on the order of the versions.
+    labelled = sorted((row for row in rows if row.measurable and row.raters), key=lambda row: row.unit)
+    # Doubtful cases crowd about the pass mark, where any judge's kappa is low.
+    typical = [row for row in labelled if not row.only_doubtful]
+    counted = typical if len(typical) >= MIN_LABELS else labelled
+    checks = {name: _check(counted, name, rubric) for name in rubric.dimensions}
+    human = [check.human.with_others for check in checks.values() if check.human.with_others is not None]
+    gates = {check.gate for check in checks.values()}
+    return Measured(
+        labelled=len(labelled),
+        doubtful=len(labelled) - len(counted),
+        kappa=kappa_of(counted, [row.raw for row in counted], rubric),
+        human=fmean(human) if human else None,
+        dimensions=checks,
+        gate="failed" if "failed" in gates else "inconclusive" if "inconclusive" in gates else "passed",
+    ), counted
+
+
+def agreement_of(rows: list[Rating], scores: Sequence[dict[str, float]], name: str, rubric: Rubric) -> Agreement:
+    raters, units = [row.raters.get(name) for row in rows], [row.unit for row in rows]
+    return agreement([each.get(name) for each in scores], raters, rubric.scale_of(name), units)
+
+
+def kappa_of(rows: list[Rating], scores: Sequence[dict[str, float]], rubric: Rubric) -> Estimate | None:
+    judge = {name: [each.get(name) for each in scores] for name in rubric.dimensions}
+    raters = {name: [row.raters.get(name) for row in rows] for name in rubric.dimensions}
+    return mean_kappa(judge, raters, scales_of(rubric), [row.unit for row in rows])
+
+
+def scales_of(rubric: Rubric) -> dict[str, tuple[int, int]]:
+    return {name: rubric.scale_of(name) for name in rubric.dimensions}
+
+
+def _check(rows: list[Rating], name: str, rubric: Rubric) -> RawCheck:
+    raw = agreement_of(rows, [row.raw for row in rows], name, rubric)
+    return RawCheck(
+        raw=raw,
+        human=rater_agreement([row.raters.get(name) for row in rows]),
+        # A few labels sound the alarm only if they leave no doubt.
+        alarm=raw.kappa is not None and (raw.kappa.value if raw.n >= MIN_LABELS else raw.kappa.high) < GOOD_KAPPA,
+    )

@@ -1,0 +1,125 @@
+"""A judge's agreement with the labels as they are now, worked out from the labelled answers alone."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from math import ceil, floor
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import TypeAdapter
+
+from steelyard.analysis.history import eval_of
+from steelyard.analysis.trust.agreement import Measured, measure
+from steelyard.analysis.trust.gold import labelled, on_rubric, rubric_of
+from steelyard.analysis.trust.ratings import Rating, ratings_at
+from steelyard.nouns.run import Run
+from steelyard.stats.agreement import Agreement
+from steelyard.store import figures, labels, queue
+from steelyard.store.store import Store
+from steelyard.text.jsontext import digest
+
+T = TypeVar("T")
+MOST_LEVELS = 11
+"""A confusion table of more could not be read."""
+
+
+class Scored(NamedTuple):
+    """One answer on one dimension."""
+
+    run_id: str
+    position: int
+    judge: float
+    people: float
+    raters: list[float]
+
+
+_MEASURED, _SCORED, _POSITIONS = TypeAdapter(Measured), TypeAdapter(list[Scored]), TypeAdapter(list[int])
+
+
+def judged_alike(run: Run, others: Iterable[Run]) -> list[Run]:
+    """This run, and of `others` the first of each other version that answered its suite and was scored as it was."""
+    found, scoring = {run.name: run}, run.scoring()
+    for other in others:
+        related = eval_of(other) == eval_of(run) or (run.suite.path and other.suite.path == run.suite.path)
+        if other.name not in found and related and other.suite.whole and other.scoring() == scoring:
+            found[other.name] = other
+    return sorted(found.values(), key=lambda each: (each.created_at, each.id))
+
+
+class Live:
+    def __init__(self, store: Store, runs: list[Run]) -> None:
+        self._store, self._runs, self._rubric = store, runs, rubric_of(runs[0])
+        self._stamps = {run.id: figures.stamp(store, run.id) for run in runs}
+        self._state = [self._stamps, labels.stamp(store), [queue.entries(store, run.answers_id) for run in runs]]
+
+    def agreement(self) -> Measured:
+        return self._kept(self._runs[0], "agreement", self._state, _MEASURED, lambda: self._measured[0])
+
+    def answers(self, name: str, people: range | None, judge: range | None) -> list[Scored]:
+        """Those behind a dimension's figures, or behind a cell of its confusion table. The furthest apart are first."""
+
+        def read() -> list[Scored]:
+            return [
+                Scored(row.run_id, row.position, row.raw[name], human, row.raters[name])
+                for row in self._measured[1]
+                if name in row.raw and (human := row.human(name)) is not None
+            ]
+
+        found = self._kept(self._runs[0], f"agreement on {digest(name)}", self._state, _SCORED, read)
+        inside = (each for each in found if _within(each.people, people) and _within(each.judge, judge))
+        return sorted(inside, key=lambda each: -abs(each.judge - each.people))
+
+    @cached_property
+    def _measured(self) -> tuple[Measured, list[Rating]]:
+        given = labels.by_answer(self._store)
+        usable = [own[0] for own in given.values() if on_rubric(own, self._rubric)]
+        case_keys, strangers = labels.cases_of(self._store, usable)
+        rows = [
+            row
+            for run in self._runs
+            for row in ratings_at(self._store, run, self._positions(run, case_keys, strangers), given)
+        ]
+        return measure(rows, self._rubric)
+
+    def _positions(self, run: Run, case_keys: set[str], strangers: set[str]) -> set[int]:
+        """Each place that may hold a labelled answer."""
+        store, stamp = self._store, self._stamps[run.id]
+
+        def search() -> list[int]:
+            return [each.judged.item.position for each in labelled(store, run) if each.answer_key in strangers]
+
+        return {
+            *labels.positions_of(store, run.id, case_keys),
+            *self._kept(run, "own labels", stamp, _POSITIONS, lambda: labels.with_own(store, run.id)),
+            # Only the answers themselves can tell which of them another store's labels are about.
+            *(self._kept(run, "imported labels", [stamp, sorted(strangers)], _POSITIONS, search) if strangers else ()),
+        }
+
+    def _kept(self, run: Run, kind: str, state: Any, form: TypeAdapter[T], work: Callable[[], T]) -> T:
+        at = digest(state)
+        if body := figures.kept(self._store, run.id, kind, at):
+            return form.validate_json(body)
+        found = work()
+        figures.keep(self._store, run.id, kind, at, form.dump_json(found))
+        return found
+
+
+def bands(scale: tuple[int, int]) -> list[range]:
+    """The rows and columns of a confusion table: each level, or on a long scale several together."""
+    low, high = scale
+    step = ceil((high - low + 1) / MOST_LEVELS)
+    return [range(start, min(start + step, high + 1)) for start in range(low, high + 1, step)]
+
+
+def confusion(found: Agreement) -> dict[range, dict[range, int]]:
+    """By people's band, then by the judge's."""
+    low = found.levels[0]
+    parts = {band: slice(band.start - low, band.stop - low) for band in bands((low, found.levels[-1]))}
+    return {
+        people: {judge: sum(sum(row[columns]) for row in found.confusion[rows]) for judge, columns in parts.items()}
+        for people, rows in parts.items()
+    }
+
+
+def _within(score: float, band: range | None) -> bool:
+    """Rounded as the confusion table rounds."""
+    return band is None or floor(score + 0.5 + 1e-9) in band
