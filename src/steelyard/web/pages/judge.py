@@ -1,13 +1,111 @@
-from flask import Blueprint
+"""Whether a run's judge can be trusted: its agreement with today's labels, and what was last found of it."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from flask import Blueprint, abort, redirect, render_template, request, url_for
+from werkzeug import Response
+
+from steelyard.analysis.trust import audit, calibration, live
+from steelyard.analysis.trust.agreement import Measured
+from steelyard.analysis.trust.asked import as_difference, as_mean
+from steelyard.analysis.trust.standing import GOOD_KAPPA
+from steelyard.nouns.run import Run
+from steelyard.present import judge_view
+from steelyard.present.audit import bias, effect
+from steelyard.present.calibration import verdict
+from steelyard.present.reasons import reason
+from steelyard.text.phrases import quoted_argument, say, shorten
+from steelyard.web.links import Page
+from steelyard.web.stored import run_named, store
 
 pages = Blueprint("judge", __name__)
+_ROWS, _DRIFTS = 5, 8
 
 
 @pages.get("/judge")
-def latest() -> str:
-    raise NotImplementedError
+def latest() -> Response | str:
+    return to_latest("judge.of_run")
 
 
 @pages.get("/runs/<run>/judge")
 def of_run(run: str) -> str:
-    raise NotImplementedError
+    found = run_named(run)
+    if not found.rubric:
+        return render_template("no_rubric.html")
+    runs = live.judged_alike(found, store().runs())
+    now = live.Live(store(), runs)
+    measured = now.agreement()
+    audited, drifts = audit.latest(store(), found), audit.drifts(store(), found, _DRIFTS)
+    return render_template(
+        "judge.html",
+        run=found,
+        versions=len(runs),
+        eval=quoted_argument(found.eval_file or "EVAL") + found.judge_flags,
+        measured=measured,
+        answer=judge_view.answer(measured, audited, next(iter(drifts), None)),
+        verdict=verdict(measured.gate, measured.dimensions, measured.labelled, measured.kappa),
+        behind=_behind(now, measured, runs),
+        calibrated=calibration.latest(store(), found),
+        audited=audited,
+        drifts=drifts,
+        good=GOOD_KAPPA,
+        view=judge_view,
+        as_mean=as_mean,
+        as_difference=as_difference,
+        bias=bias,
+        effect=effect,
+        reason=reason,
+    )
+
+
+def to_latest(endpoint: str) -> Response | str:
+    """On to that page of the latest run that has a rubric, so that the address keeps its meaning."""
+    runs = store().runs()
+    scored = sorted((run for run in runs if run.rubric), key=lambda run: not run.suite.whole)
+    if not scored:
+        return render_template("no_rubric.html" if runs else "empty.html")
+    return on_to(endpoint, scored[0])
+
+
+def on_to(endpoint: str, run: Run) -> Response:
+    """The same view, under a run's id."""
+    query = urlencode(request.args)
+    return redirect(url_for(endpoint, run=run.id) + (f"?{query}" if query else ""))
+
+
+def _behind(now: live.Live, measured: Measured, runs: list[Run]) -> dict[str, Any] | None:
+    """The confusion table that the address asks for, or the weakest dimension's, and a page of its answers."""
+    checks = {name: check.raw for name, check in measured.dimensions.items() if check.raw.n}
+    if not checks:
+        return None
+    name = request.args.get("dimension", "")
+    if name not in checks:
+        name = min(checks, key=lambda each: kappa.value if (kappa := checks[each].kappa) else 2)
+    table = live.confusion(checks[name])
+    people, judge = (_band(side, list(table)) for side in ("people", "judge"))
+    page = Page.of(now.answers(name, people, judge), _ROWS)
+    versions = {run.id: run.name for run in runs}
+    rows = [{"scored": each, "version": versions[each.run_id], **_glimpse(each, name)} for each in page.items]
+    return {
+        "names": list(checks),
+        "name": name,
+        "table": table,
+        "most": max(max(row.values()) for row in table.values()),
+        "cell": (people, judge),
+        "page": page,
+        "rows": rows,
+    }
+
+
+def _band(side: str, bands: list[range]) -> range | None:
+    if (score := request.args.get(side, type=int)) is None:
+        return None
+    band = next((band for band in bands if score in band), None)
+    return band or abort(404, say("That score is not on the scale.", "该分值不在量表范围内。"))
+
+
+def _glimpse(scored: live.Scored, name: str) -> dict[str, str]:
+    judged = next(store().judged(scored.run_id, positions=[scored.position]))
+    why = next(verdict.explanation for verdict in judged.verdicts if verdict.name == name)
+    return {"id": judged.item.case.id, "query": shorten(judged.item.case.query, 300), "why": shorten(why, 300)}
