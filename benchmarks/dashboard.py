@@ -7,13 +7,15 @@ import argparse
 import json
 import os
 import random
+import re
 import subprocess
 import sys
 import tempfile
 import threading
 import time
 from pathlib import Path
-from urllib.request import urlopen
+from urllib.parse import urlencode
+from urllib.request import Request, urlopen
 
 import psutil
 
@@ -57,11 +59,27 @@ def pages(runs):
         yield from (f"/compare/v1/v{runs}", f"/compare/v1/v{runs}?moved=better&page=3")
 
 
-def seconds(url):
+def fetch(url, form=None):
+    with urlopen(Request(url, form and urlencode(form).encode(), {"Cookie": "steelyard-rater=benchmark"})) as reply:
+        return reply.url, reply.read().decode()
+
+
+def seconds(url, form=None):
     start = time.perf_counter()
-    with urlopen(url) as reply:
-        reply.read()
+    fetch(url, form)
     return time.perf_counter() - start
+
+
+def labelling(run):
+    """Saving a label, and then the judge's page, which has to work out kappa anew."""
+    url, page = fetch(f"{run}/review")
+    form = dict(re.findall(r'name="(item|dimension)" value="(.*?)"', page)[:2])
+    return seconds(url, form | {"score": 3}), seconds(f"{run}/judge")
+
+
+def show(name, times):
+    first, *again = (each * 1000 for each in times)
+    print(f"{first:7.0f} {sorted(again)[1]:7.0f}  {name}")
 
 
 def main():
@@ -94,8 +112,10 @@ def measure(address, server, runs):
     threading.Thread(target=watch, daemon=True).start()
     print(f"{'first':>7} {'again':>7}  milliseconds")
     for path in pages(runs):
-        first, *again = (seconds(address + path) * 1000 for _ in range(4))
-        print(f"{first:7.0f} {sorted(again)[1]:7.0f}  {path}")
+        show(path, [seconds(address + path) for _ in range(4)])
+    saving, judging = zip(*(labelling(f"{address}/runs/v{runs}") for _ in range(4)), strict=True)
+    show("saving a label", saving)
+    show("the judge, after a new label", judging)
     done.set()
     print(f"The server's peak memory: {max(sizes) / 1e6:.0f} MB")
 
