@@ -104,7 +104,8 @@ def refuse_unless_of_reports(run: Run) -> None:
 
 
 def citation_labels(store: Store) -> dict[str, list[Label]]:
-    return labels.by_answer(store)
+    found = {key: [label for label in own if label.claim] for key, own in labels.by_answer(store).items()}
+    return {key: own for key, own in found.items() if own}
 
 
 def language_of(texts: Sequence[str]) -> Language:

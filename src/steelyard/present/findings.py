@@ -4,7 +4,7 @@ from steelyard.analysis.diagnosis import Diagnosis
 from steelyard.analysis.trust.overruling import Overruling
 from steelyard.present import words
 from steelyard.present.documents.outline import Lead, Tone
-from steelyard.text.phrases import say, shorten
+from steelyard.text.phrases import in_language, say, shorten
 
 _STATUSES: dict[str, tuple[str, str, Tone]] = {
     "supported": ("supported", "支持", "good"),
@@ -59,11 +59,16 @@ def lead(report: Diagnosis) -> Lead:
     return Lead(report.summary, "warn" if counts.supported < counts.total else "plain")
 
 
+def short_topic(report: Diagnosis, width: int) -> str:
+    """A Chinese character is two letters wide."""
+    return shorten(report.topic, width // (2 if in_language(report.topic, "", "wide") else 1))
+
+
 def best(first: Diagnosis, among: int) -> Lead:
     """Of a ranking, by the report that heads it."""
     if not any(score is not None for score in first.scores.values()):
         return Lead(say("No report has a score.", "所有报告均无评分。"), "warn")
-    topic = shorten(first.topic, 80)
+    topic = short_topic(first, 80)
     return Lead(say(f"The best of {among:,} reports is “{topic}”.", f"{among:,} 份报告中最好的是“{topic}”。"))
 
 

@@ -12,6 +12,8 @@ from steelyard.document.statements import statements
 from steelyard.nouns.findings import SectionPair
 
 _PART = 50_000
+# A line with words in it: not a rule, a fence or a table's frame.
+_WORDED = re.compile(r"^(?![ \t]*+(?:```|~~~))(?=.*?[^\W_]).{1,200}", re.MULTILINE)
 _ORDER = (*WORST_FIRST, "supported")
 
 
@@ -109,9 +111,11 @@ def echoes(text: str, pair: SectionPair) -> tuple[list[Echo], list[Echo]]:
 
 
 def _quoted(text: str, section: tuple[int, int], quotes: Sequence[str]) -> Iterator[tuple[int, int]]:
-    return ((at, at + len(quote)) for quote in quotes if quote and (at := text.find(quote, *section)) >= 0)
+    for quote in quotes:
+        if _WORDED.search(quote) and (at := text.find(quote, *section)) >= 0:
+            yield at, at + len(quote)
 
 
 def _first_line(text: str, start: int, end: int) -> tuple[int, int]:
-    line = re.compile(r"\S.{0,200}").search(text, start, end)
+    line = _WORDED.search(text, start, end)
     return line.span() if line else (start, end)

@@ -21,10 +21,20 @@ from steelyard.present.documents.outline import (
     Table,
     bullets,
 )
-from steelyard.present.findings import advice, best, heading, lead, overruling, status_name, status_tone, unscored
+from steelyard.present.findings import (
+    advice,
+    best,
+    heading,
+    lead,
+    overruling,
+    short_topic,
+    status_name,
+    status_tone,
+    unscored,
+)
 from steelyard.present.svg import Chart
 from steelyard.present.terminal import ranked
-from steelyard.text.phrases import count, in_language, language, say, shorten, speaking
+from steelyard.text.phrases import count, language, say, shorten, speaking
 
 _MOST_REPORTS, _MOST_RANKED, _MOST_ENTRIES = 100, 500, 30
 
@@ -66,10 +76,7 @@ def ranking(reports: Sequence[Diagnosis], versions: bool, width: int) -> Table:
         return say(f"{part} of {total}", f"{part}/{total}") if total else "-"
 
     columns = {
-        say("report", "报告"): [
-            f"{report.rank}. {shorten(report.topic, width // (2 if in_language(report.topic, '', 'wide') else 1))}"
-            for report in reports
-        ],
+        say("report", "报告"): [f"{report.rank}. {short_topic(report, width)}" for report in reports],
         say("id", "编号"): [report.id for report in reports],
         say("version", "版本"): [report.version if versions else "-" for report in reports],
         words.measure("overall"): [number(report.overall) for report in reports],
