@@ -127,6 +127,20 @@ def test_notes_skips_and_does_not_apply(page):
     expect(page.locator("#sitting")).to_have_attribute("data-item", skipped)
 
 
+def test_others_text_stays_text_on_both_pages(page):
+    hostile = '<img src=x onerror=alert(1)> "%s" & {{ 7 * 7 }}'
+    rubric = {"dimensions": {hostile: {"description": hostile, "anchors": {1: hostile}, "examples": {"bad": hostile}}}}
+    run(1, rubric, [hostile], query=hostile, response=hostile, id=hostile)
+    start(page, hostile)
+
+    assert page.locator("main").inner_text().count(hostile) == 7
+    to_another(page, "3")
+    page.get_by_role("link", name="See the judge's agreement").click()
+    page.get_by_role("link", name="People 3, judge 1: 1").click()
+
+    expect(page.locator("#answers td.wordy")).to_contain_text(f"{hostile} {hostile} · <img")
+
+
 def test_keys_typed_ahead_stay_with_their_answer(page):
     run(3, ANCHORED)
     start(page)

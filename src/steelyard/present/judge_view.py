@@ -48,7 +48,7 @@ def answer(measured: Measured, audited: StoredAudit | None, drift: Drift | None)
 
 def kappa_strip(check: RawCheck, width: int = 220) -> Chart:
     """For a row of a table, from 0 to 1: the judge's interval, people's kappa as a diamond, and the bar dashed."""
-    axis, y = Axis(0, 1, 6, width - 6), 10
+    axis, y = Axis(0, 1, 6, width - 6), 10.0
 
     def x(kappa: float) -> float:
         return axis(max(kappa, 0))

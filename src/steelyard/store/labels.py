@@ -60,7 +60,7 @@ def cases_of(store: Store, given: Iterable[Label]) -> tuple[set[str], set[str]]:
     by_run: dict[str, list[Label]] = {}
     for label in given:
         by_run.setdefault(label.run_id, []).append(label)
-    case_keys, strangers = set(), set()
+    case_keys, strangers = set[str](), set[str]()
     with store.database.read() as connection:
         for run_id, own in by_run.items():
             query = select(items.c.position, items.c.case_key).where(items.c.run_id == run_id)

@@ -1,5 +1,6 @@
 """Whether a run's judge can be trusted: its agreement with today's labels, and what was last found of it."""
 
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlencode
 
@@ -85,8 +86,7 @@ def _behind(now: live.Live, measured: Measured, runs: list[Run]) -> dict[str, An
     table = live.confusion(checks[name])
     people, judge = (_band(side, list(table)) for side in ("people", "judge"))
     page = Page.of(now.answers(name, people, judge), _ROWS)
-    versions = {run.id: run.name for run in runs}
-    rows = [{"scored": each, "version": versions[each.run_id], **_glimpse(each, name)} for each in page.items]
+    rows = _glimpses(page.items, name, runs)
     return {
         "names": list(checks),
         "name": name,
@@ -105,7 +105,16 @@ def _band(side: str, bands: list[range]) -> range | None:
     return band or abort(404, say("That score is not on the scale.", "该分值不在量表范围内。"))
 
 
-def _glimpse(scored: live.Scored, name: str) -> dict[str, str]:
-    judged = next(store().judged(scored.run_id, positions=[scored.position]))
-    why = next(verdict.explanation for verdict in judged.verdicts if verdict.name == name)
-    return {"id": judged.item.case.id, "query": shorten(judged.item.case.query, 300), "why": shorten(why, 300)}
+def _glimpses(shown: Sequence[live.Scored], name: str, runs: list[Run]) -> list[dict[str, Any]]:
+    found = {}
+    for run in runs:
+        positions = [each.position for each in shown if each.run_id == run.id]
+        for judged in store().judged(run.id, positions=positions) if positions else ():
+            why = next(verdict.explanation for verdict in judged.verdicts if verdict.name == name)
+            found[run.id, judged.item.position] = {
+                "version": run.name,
+                "id": judged.item.case.id,
+                "query": shorten(judged.item.case.query, 300),
+                "why": shorten(why, 300),
+            }
+    return [{"scored": each, **found[each.run_id, each.position]} for each in shown]
