@@ -214,6 +214,14 @@ def test_a_persons_label_moves_the_mark_and_the_rank(get, judged, site):
     assert "Labelled by A; the judge said: not supported. It is in a table." in soup.select_one("[popover]").text
 
 
+def test_what_is_kept_of_a_report_with_many_claims_follows_its_labels(get, judged, site):
+    judged(citing(site, "\n\n".join(f"Pier {n} is grey [2]." for n in range(501))))
+    assert get("/reports").main == get("/reports").main
+    assert "501 条中有 501 条未能证实" in get("/reports?lang=zh").text
+    steelyard.overrule("recorded", "Pier 7 is grey.", "supported", rater="A")
+    assert [words(each) for each in get("/reports").select(".tally a")] == ["✓ 1 supported", "! 500 unreachable"]
+
+
 def test_versions_that_share_topics_are_ranked_with_intervals(get, judged):
     judged({"topic": "Another matter", "report": "quality=4", "version": "apart"}, citations=False)
     scores = {"v1": 3, "v2": 1}

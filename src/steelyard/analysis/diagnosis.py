@@ -80,7 +80,7 @@ def diagnose(store: Store, runs: list[Run], summed_up: Evaluation, *, own_langua
     """Each report is diagnosed in its topic's language, or else in the reader's."""
     for run in runs:
         refuse_unless_of_reports(run)
-    given, reports = citation_labels(store), []
+    given, reports = labels.by_answer(store, CITATIONS), []
     for run in runs:
         for result in case_results(store, run):
             with speaking(language_of([result.case.query]) if own_languages else language.get()):
@@ -101,11 +101,6 @@ def refuse_unless_of_reports(run: Run) -> None:
             )
             + f"steelyard rejudge {run.id} EVAL"
         )
-
-
-def citation_labels(store: Store) -> dict[str, list[Label]]:
-    found = {key: [label for label in own if label.claim] for key, own in labels.by_answer(store).items()}
-    return {key: own for key, own in found.items() if own}
 
 
 def language_of(texts: Sequence[str]) -> Language:

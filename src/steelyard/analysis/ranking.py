@@ -6,19 +6,21 @@ from pydantic import BaseModel
 
 from steelyard.analysis.cases import case_results
 from steelyard.analysis.comparison import unlike
-from steelyard.analysis.diagnosis import Diagnosis, citation_labels, diagnosis_of, merit, refuse_unless_of_reports
+from steelyard.analysis.diagnosis import Diagnosis, diagnosis_of, merit, refuse_unless_of_reports
 from steelyard.analysis.history import eval_of
 from steelyard.analysis.kept import sheet_of
 from steelyard.nouns.findings import CITATIONS
 from steelyard.nouns.rubric import OVERALL
 from steelyard.nouns.run import Run
-from steelyard.store import figures
+from steelyard.store import figures, labels
 from steelyard.store.store import Store
 from steelyard.text.jsontext import digest
+from steelyard.text.phrases import language
 
 _NO_TEXT = slice(0)
 _LISTS = ("risks", "supported", "repeats", "missing", "uncited", "to_check", "next_round")
 _RUNS_TRIED = 12
+_SLOW_CLAIMS = 500
 
 
 class _Scores(BaseModel):
@@ -32,9 +34,9 @@ class Ranking:
     def __init__(self, store: Store, run: Run) -> None:
         refuse_unless_of_reports(run)
         self._store, self._run = store, run
-        self.labels = citation_labels(store)
+        self.labels = labels.by_answer(store, CITATIONS)
         given = [(label.key(), label.score, str(label.created_at)) for own in self.labels.values() for label in own]
-        stamp = digest([figures.stamp(store, run.id), given])
+        self._stamp = stamp = digest([figures.stamp(store, run.id), given])
         if kept := figures.kept(store, run.id, "ranking", stamp):
             scores = _Scores.model_validate_json(kept)
         else:
@@ -56,12 +58,20 @@ class Ranking:
         return scored + [place for place in every if column[place] is None]
 
     def briefs(self, places: Sequence[int]) -> dict[int, Diagnosis]:
-        """The diagnoses at these places, without their lists."""
-        at = {self.positions[place]: place for place in places}
-        return {
-            at[position]: report.model_copy(update={"rank": at[position] + 1} | {name: [] for name in _LISTS})
-            for position, report in self._diagnoses(list(at))
-        }
+        """The diagnoses at these places, without their lists. Those that are slow to read are kept."""
+        store, run_id, found = self._store, self._run.id, {}
+        stamp = digest([self._stamp, list(Diagnosis.model_fields)])
+        kinds = {place: f"brief of {self.positions[place]} in {language.get()}" for place in places}
+        for place, kind in kinds.items():
+            if kept := figures.kept(store, run_id, kind, stamp):
+                found[place] = Diagnosis.model_validate_json(kept)
+        left = {self.positions[place]: place for place in places if place not in found}
+        for position, report in self._diagnoses(list(left)):
+            place = left[position]
+            found[place] = report.model_copy(update={"rank": place + 1} | {name: [] for name in _LISTS})
+            if report.citations.total > _SLOW_CLAIMS:
+                figures.keep(store, run_id, kinds[place], stamp, found[place].model_dump_json().encode())
+        return found
 
     def _diagnoses(self, positions: list[int]) -> Iterator[tuple[int, Diagnosis]]:
         results = case_results(self._store, self._run, positions)

@@ -10,7 +10,6 @@ from steelyard.analysis.cases import case_results
 from steelyard.analysis.comparison import refuse_unlike
 from steelyard.analysis.diagnosis import (
     ReportEvaluation,
-    citation_labels,
     diagnose,
     diagnosis_of,
     language_of,
@@ -19,11 +18,13 @@ from steelyard.analysis.diagnosis import (
 from steelyard.analysis.evaluation import evaluation
 from steelyard.errors import InputError
 from steelyard.files.written import PathLike, refuse_overwriting, replacing
+from steelyard.nouns.findings import CITATIONS
 from steelyard.nouns.run import Run
 from steelyard.present.documents.comparison import comparison_outline
 from steelyard.present.documents.diagnosis import diagnosis_outline
 from steelyard.present.documents.outline import Document, tidied
 from steelyard.present.documents.run import run_outline
+from steelyard.store import labels
 from steelyard.store.store import Store
 from steelyard.text.phrases import Language, say, speaking
 
@@ -49,7 +50,7 @@ def diagnosis_document(store: Store, run: Run, position: int | None, form: Form)
     refuse_unless_of_reports(run)
     if not (result := next(case_results(store, run, [position]), None)):
         raise InputError(say(f"Run {run.id} has no such report.", f"运行 {run.id} 中没有这份报告。"))
-    report = diagnosis_of(run, result, citation_labels(store))
+    report = diagnosis_of(run, result, labels.by_answer(store, CITATIONS))
     return reports_document(ReportEvaluation(**dict(summed_up), reports=[report]), form)
 
 

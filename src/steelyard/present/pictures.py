@@ -21,7 +21,7 @@ def _nowhere(**_: object) -> None:
 
 
 def title(measure: Measure) -> str:
-    return measure if isinstance(measure, str) else words.measure(OVERALL if measure is Total.OVERALL else "pass rate")
+    return words.measure(measure if isinstance(measure, str) else OVERALL if measure is Total.OVERALL else "pass rate")
 
 
 def measures(summary: RunSummary) -> Iterator[tuple[Measure, Mean, bool]]:

@@ -38,9 +38,11 @@ def drop(store: Store, given: Iterable[Label]) -> None:
         connection.execute(labels.delete().where(labels.c.key.in_([label.key() for label in given])))
 
 
-def by_answer(store: Store) -> dict[str, list[Label]]:
-    """All labels under their answer keys, in the order of their raters' names."""
+def by_answer(store: Store, dimension: str | None = None) -> dict[str, list[Label]]:
+    """All labels, or those on one dimension, under their answer keys, in the order of their raters' names."""
     query = select(labels.c.body).order_by(labels.c.rater, labels.c.key)
+    if dimension is not None:
+        query = query.where(labels.c.dimension == dimension)
     found: dict[str, list[Label]] = {}
     with store.database.read() as connection:
         for body in connection.scalars(query):

@@ -51,7 +51,7 @@ def diagnosis_outline(evaluation: ReportEvaluation, *, whole: bool, own_language
     if len(reports) == 1:
         [report] = reports
         own = [run for run in runs if run.id == report.run_id]
-        blocks = [lead(report), *parts.grounds(own), *findings(report, most)]
+        blocks = [lead(report), *parts.grounds(own, counts=own[0].cases == 1), *findings(report, most)]
         return Document(shorten(report.topic, 300), f"{subtitle} · {report.id}", blocks)
     blocks = [*_verdicts(evaluation, reports), *parts.grounds(runs), *_versions(evaluation)]
     listed, told = (reports, reports) if whole else (reports[:_MOST_RANKED], reports[:_MOST_REPORTS])

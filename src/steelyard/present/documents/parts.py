@@ -30,7 +30,7 @@ def verdict(comparison: Comparison) -> Lead:
     return Lead(words.verdict(comparison), tone)
 
 
-def grounds(runs: Sequence[RunSummary], notes: Sequence[str] = ()) -> Iterator[Block]:
+def grounds(runs: Sequence[RunSummary], notes: Sequence[str] = (), *, counts: bool = True) -> Iterator[Block]:
     """What a verdict rests on: anything that bears on trusting it, the counts, and the judge with its standing."""
     many = len(runs) > 1
     for run in runs:
@@ -45,6 +45,8 @@ def grounds(runs: Sequence[RunSummary], notes: Sequence[str] = ()) -> Iterator[B
             [say(f"Run {run.id}", f"运行 {run.id}") + f" · {started(run)} · {words.usage(run.usage)}"],
             label=run.name if many else say("Counts", "用例统计"),
         )
+        if counts
+        else Entry(f"{run.name} · {run.id}", label=say("Run", "运行"))
         for run in runs
     ]
     entries.append(Entry(runs[0].judge, label=say("Judge", "评判器")))
