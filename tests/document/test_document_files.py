@@ -167,3 +167,12 @@ def test_a_file_that_cannot_be_read_is_named_with_the_cause(project, name, make,
 def test_a_missing_file(project):
     with pytest.raises(InputError, match="Check the path"):
         read_document(project.folder / "gone.pdf")
+
+
+def test_a_word_files_fonts_and_pictures_do_not_count_as_its_text(project):
+    path = project.write("r.docx", word(paragraph(run(FILLER))))
+    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
+        for name in ("fonts/font1.odttf", "media/image1.png"):
+            archive.writestr(f"word/{name}", bytes(21_000_000))
+
+    assert FILLER.strip() in read_document(path)[1]

@@ -1,17 +1,22 @@
 """Past a stated limit comes a clear refusal, within a cap on memory and on processor time."""
 
+import asyncio
 import io
 import os
 import sys
 import zipfile
+import zlib
+from contextlib import closing
 
 import pypdfium2
 import pytest
 import xlsxwriter
 from aiohttp import web
+from reportlab.pdfgen.canvas import Canvas
 from suite_reading import CHECKS, read
 from support.project import QUALITY, recorded
-from support.provider import error
+from support.provider import Server, error
+from support.reports import filler, report_judge
 
 import steelyard
 
@@ -74,6 +79,20 @@ def long_pdf(path):
     path.write_bytes(data.getvalue())
 
 
+def wordy_pdf(path):
+    """One piece of text, drawn on every page."""
+    canvas = Canvas(str(path))
+    canvas.beginForm("words")
+    canvas.setFontSize(2)
+    for line in range(100):
+        canvas.drawString(10, 10 + 8 * line, f"Line {line} " + "of words " * 55)
+    canvas.endForm()
+    for _ in range(1000):
+        canvas.doForm("words")
+        canvas.showPage()
+    canvas.save()
+
+
 LONG = "x" * 30_000
 SUITES = [
     ("line.jsonl", huge('{"query": "'), "line 1: the row is over 32 MB"),
@@ -101,7 +120,9 @@ OTHERS = [
     ("r.md", huge("# Report"), "citations r.md --out out.jsonl", "larger than 20 MB"),
     ("r.pdf", huge("%PDF"), "citations r.pdf --out out.jsonl", "larger than 100 MB"),
     ("r.pdf", long_pdf, "citations r.pdf --out out.jsonl", "more than 1000 pages"),
-    ("r.docx", packed("word/document.xml", 200), "citations r.docx --out out.jsonl", "unpacks to more than"),
+    ("r.docx", packed("word/document.xml", 21), "citations r.docx --out out.jsonl", "unpacks to more than 20 MB"),
+    ("r.pdf", wordy_pdf, "citations r.pdf --out out.jsonl", "more than 5,000,000 characters"),
+    ("t.json", huge("["), "import t.json --out out.jsonl", "larger than 250 MB. Save it as JSON Lines"),
     ("c.csv", huge("claim,evidence\n"), "verify c.csv --out out.jsonl", "row 2: the row is over 32 MB"),
 ]
 
@@ -131,13 +152,71 @@ def test_another_file_past_a_limit(project, name, write, command, cause):
     assert cause in message
 
 
-def test_a_reply_past_the_limit_is_nobodys_score(provider):
-    provider.script = lambda asked: web.Response(body=b" " * OVER_A_ROW)
+@pytest.fixture(params=["plain", "gzip"])
+def endless(request):
+    """The URL of a server whose reply never ends."""
 
-    [run] = steelyard.run({"suite": recorded([4]), "rubric": QUALITY, "judge": provider.judge(patience=0.1)}).runs
+    async def handle(asked):
+        packer, part = zlib.compressobj(wbits=31), b"words " * 2**20
+        response = web.StreamResponse(headers={"Content-Type": "text/html"})
+        if request.param == "gzip":
+            response.headers["Content-Encoding"] = "gzip"
+        await response.prepare(asked)
+        while True:
+            await response.write(
+                packer.compress(part) + packer.flush(zlib.Z_SYNC_FLUSH) if request.param == "gzip" else part
+            )
+            await asyncio.sleep(0)
+
+    with closing(Server(handle)) as server:
+        yield server.url
+
+
+def capped_run(project, rows, status=0, **settings):
+    project.eval(rows, **settings)
+    project.command("run", "eval.yaml", status=status, preexec_fn=cap)
+    return steelyard.list_runs()
+
+
+def test_an_answer_past_the_limit_is_the_agents_failure(project, endless):
+    project.write("agent.py", f"def answer(query): return 'x' * {OVER_A_ROW}")
+    agents = {
+        "http": {"http": endless},
+        "command": {"command": [sys.executable, "-c", "while True: print('x' * 10**6)"]},
+        "python": {"python": "agent:answer"},
+    }
+
+    runs = capped_run(project, [{"id": "a", "query": "q"}], agents=agents, checks=CHECKS)
+
+    assert ["32 MB" in steelyard.show(run, "a").answer.agent_error for run in runs] == [True] * 3
+
+
+def test_a_reply_past_the_limit_is_nobodys_score(project, endless):
+    judge = {"model": "openai/endless", "base_url": endless, "patience": 0.1}
+
+    [run] = capped_run(project, recorded([4]), status=3, rubric=QUALITY, judge=judge)
 
     assert (run.status, run.scored) == ("incomplete", 0)
     assert "the reply is over 32 MB" in run.model_dump_json()
+
+
+def test_a_page_past_the_limit_is_unreachable(project, provider, endless):
+    provider.script = report_judge
+    row = {"query": "Bridges", "response": f"# Bridges\n\n{filler('bridges')}\n\nIt opened in 1932 ([a]({endless}/a))."}
+
+    [run] = capped_run(project, [row], report={"pages": {"allow_private": True}}, judge=provider.judge())
+
+    [report] = steelyard.diagnose(run).reports
+    assert report.citations.unreachable == 1
+    assert "The page is over 25 MB" in report.model_dump_json()
+
+
+def test_a_long_run_of_backslashes_beside_a_score_is_judged(project, provider):
+    rows = [{"query": "q", "response": '{"quality": {"score": 5}} ' + "\\" * 300_000}]
+
+    [run] = capped_run(project, rows, rubric=QUALITY, judge=provider.judge())
+
+    assert run.overall.mean == 4
 
 
 def test_a_case_of_too_many_parts_is_a_judge_failure(provider):

@@ -28,6 +28,11 @@ def save(name, content):
         {"a.pdf": pdf(FACT), "index.json": f'{{"{URL}": "a.pdf"}}'},
         {"a.txt": FACT, "index.yaml": f"- {{url: '{URL}', file: a.txt}}"},
         {"a.txt": FACT, "b.txt": f"{URL}\nOther.", "index.csv": f"url,file\n{URL},a.txt"},
+        {"a.txt": FACT, "index.csv": f"Our sources\r\n\r\nTitle; URL ;FILE\r\nA, b;{URL};a.txt\r\n".encode("utf-16")},
+        {
+            "工厂报告.txt": FACT,
+            "index.csv": f"url\tFile\t说明\n{URL}\t工厂报告.txt\t这是一份关于工厂的报告".encode("gbk"),
+        },
         {"news.example/2024/plant": f"<html><p>{FACT}"},
         {"www.news.example/2024/plant/index.html": f"<p>{FACT}"},
         {"news.example/2024/plant.md": FACT, "z.html": f'<link rel="canonical" href="{URL}">Other.'},

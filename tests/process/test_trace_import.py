@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import tracemalloc
 
 import pytest
 from hypothesis import given, settings
@@ -310,3 +311,16 @@ def test_spans_nested_past_the_limit_are_refused(project):
     assert imported(project, otlp(*chain[:-1]))[0]["query"] == "退款"
     with pytest.raises(steelyard.InputError, match=r"trace abab.*nested more than 500 levels"):
         imported(project, otlp(*chain))
+
+
+def test_lines_of_spans_are_not_all_held_in_memory(project):
+    noise = {"resourceMetrics": [{"note": "x" * 100_000}]}
+    path = project.write("t.jsonl", [*[noise] * 300, {"messages": OPENAI}])
+    import_traces(path)
+
+    tracemalloc.start()
+    rows = import_traces(path).rows
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+
+    assert ([row["query"] for row in rows], peak < path.stat().st_size / 5) == (["退款"], True)

@@ -1,4 +1,4 @@
-"""markdown-it, set up to find a report's blocks and no more."""
+"""markdown-it, set up to lose no text however deep it lies."""
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, paragraph, table
@@ -7,11 +7,17 @@ from markdown_it.rules_block import StateBlock, paragraph, table
 _DEEPEST = 40
 
 
-def block_parser() -> MarkdownIt:
-    """A table comes as a `header` token and a `row` token for each row."""
-    parser = MarkdownIt("commonmark", {"maxNesting": 2 * _DEEPEST}).enable("table")
-    parser.block.ruler.at("table", _rows, {"alt": ["paragraph"]})
+def whole_parser() -> MarkdownIt:
+    """With tables, and with HTML as text."""
+    parser = MarkdownIt("commonmark", {"maxNesting": 2 * _DEEPEST, "html": False}).enable("table")
     parser.block.ruler.before("blockquote", "too_deep", _too_deep)
+    return parser
+
+
+def block_parser() -> MarkdownIt:
+    """Finds a report's blocks and no more. A table comes as a `header` token and a `row` token for each row."""
+    parser = whole_parser()
+    parser.block.ruler.at("table", _rows, {"alt": ["paragraph"]})
     # In a report, an indented line is prose far more often than code.
     return parser.disable(["code", "html_block", "reference", "inline", "text_join"])
 

@@ -13,6 +13,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 MOST_PAGES = 1000
+_MOST_CHARACTERS = 5_000_000
 _GAP = "\t"  # a space that PDFium inferred, and that is not in the file
 _PDFIUM = threading.Lock()  # the library must not be entered by two threads at once
 # Ligatures, and the radicals that some fonts give for the Chinese characters that look like them.
@@ -49,8 +50,7 @@ def read_lines(data: bytes, *, dressed: bool) -> list[Line]:
     with _PDFIUM:
         try:
             with closing(pdfium.PdfDocument(data)) as document:
-                if len(document) > MOST_PAGES:
-                    raise ValueError(f"it has more than {MOST_PAGES} pages")
+                _refuse_long(document)
                 for number in range(len(document)):
                     with closing(document[number]) as page, closing(page.get_textpage()) as text:
                         links = list(_links(document, page)) if dressed else []
@@ -61,6 +61,18 @@ def read_lines(data: bytes, *, dressed: bool) -> list[Line]:
     if not any(character.isalpha() for line in lines for character in line.text):
         raise ValueError("it holds no text, so it may be a scan")
     return lines
+
+
+def _refuse_long(document: Any) -> None:
+    """A pass of its own, since counting letters takes a small part of the time that placing them does."""
+    if len(document) > MOST_PAGES:
+        raise ValueError(f"it has more than {MOST_PAGES} pages")
+    characters = 0
+    for number in range(len(document)):
+        with closing(document[number]) as page, closing(page.get_textpage()) as text:
+            characters += text.count_chars()
+        if characters > _MOST_CHARACTERS:
+            raise ValueError(f"it has more than {_MOST_CHARACTERS:,} characters")
 
 
 def _links(document: Any, page: Any) -> Iterator[tuple[Any, str]]:

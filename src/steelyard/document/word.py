@@ -4,7 +4,7 @@ import io
 import re
 import zipfile
 
-_LARGEST_TEXT = 100_000_000  # bytes of XML, once unpacked
+_LARGEST_TEXT = 20_000_000  # bytes of XML, once unpacked
 _OLE = b"\xd0\xcf\x11\xe0"
 # The title ranks above the headings, as it does in a Markdown report.
 _TITLED = "p[style-name='Title'] => h1.title:fresh"
@@ -20,9 +20,11 @@ def word_markdown(data: bytes) -> str:
         raise ValueError("it is protected by a password, or is in the old .doc format")
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            size = sum(part.file_size for part in archive.infolist() if not part.filename.startswith("word/media/"))
-        if size <= _LARGEST_TEXT:
-            html = mammoth.convert_to_html(io.BytesIO(data), style_map=_TITLED, convert_image=lambda image: []).value
+            parts = [part for part in archive.infolist() if part.filename.lower().endswith((".xml", ".rels"))]
+            size = sum(part.file_size for part in parts)
+            if size <= _LARGEST_TEXT:
+                text = _repacked(archive, parts)
+                html = mammoth.convert_to_html(text, style_map=_TITLED, convert_image=lambda image: []).value
     except Exception as error:  # a damaged file can fail anywhere in the parser
         raise ValueError("it is damaged, or is not a Word file") from error
     if size > _LARGEST_TEXT:
@@ -47,6 +49,15 @@ def word_markdown(data: bytes) -> str:
         heading_style="ATX", bullets="-", sup_symbol="<sup>", escape_underscores=False, table_infer_header=True
     )
     return converter.convert_soup(page).strip() + "\n"
+
+
+def _repacked(archive: zipfile.ZipFile, parts: list[zipfile.ZipInfo]) -> io.BytesIO:
+    """Only what was measured: no picture or font, and no more of a part than its stated size."""
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as copy:
+        for part in parts:
+            with archive.open(part) as file:
+                copy.writestr(part.filename, file.read(part.file_size))
+    return packed
 
 
 def _note_name(anchor: str) -> str:

@@ -4,8 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from steelyard.document.markdown import whole_parser
 from steelyard.local.sentences import is_data, pieces, sentences
-from steelyard.local.wording import MARKDOWN, plain
+from steelyard.local.wording import plain
+
+_BLOCKS = whole_parser().disable(["inline", "text_join"])
 
 # Each pattern is a whole clause, so a fact that follows a greeting or an apology is still checked.
 _COURTESY = re.compile(
@@ -82,7 +85,7 @@ def _statement(sentence: str) -> str:
 def _sentences(text: str) -> Iterator[tuple[str, str, bool]]:
     """Each sentence or table row: as written, in plain words, and whether it is body text."""
     lines = re.split(r"\r\n?|\n", text)
-    tokens = MARKDOWN.parse(text)
+    tokens = _BLOCKS.parse(text)
     header: list[str] = []
     cells: list[str] = []
     row = ""

@@ -7,8 +7,7 @@ from markdown_it import MarkdownIt
 
 from steelyard.local.sentences import is_data
 
-MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
-
+_INLINE = MarkdownIt("commonmark", {"html": False})
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/nrt])+')
 _KEY = re.compile(r"""["']([^"'\n]{1,80})["']:\s*""")
 _CITATION = re.compile(r"(?<=.)(?:\[\^?\d{1,3}(?:[,–-] ?\d{1,3})*\]|【\d{1,3}】)")
@@ -23,7 +22,7 @@ def plain(text: str) -> str:
         text = _KEY.sub(lambda key: key[1].replace("_", " ") + ": ", text)
         text = re.sub(r'[\[\]{}"]', " ", text)
     else:
-        tokens = MARKDOWN.parseInline(text)[0].children or []
+        tokens = _INLINE.parseInline(text)[0].children or []
         text = "".join(" " if token.type.endswith("break") else token.content for token in tokens)
         text = _CITATION.sub("", text.replace("**", ""))  # emphasis may span sentences, or touch Chinese
     text = _DATE.sub(lambda date: f"{MONTHS[int(date[2]) - 1]} {int(date[3])}, {date[1]} ", text)

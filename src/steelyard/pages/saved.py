@@ -3,16 +3,17 @@
 The folder is listed once, and a URL is only ever looked up in that list, so none can lead out of the folder.
 """
 
-import csv
 import html
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from steelyard.errors import InputError
-from steelyard.files.text import read_text
+from steelyard.files.columns import Columns, normal
+from steelyard.files.delimited import read_delimited
 from steelyard.files.yamlfile import read_yaml
 from steelyard.pages.content import Extractor, checked, text_of
 from steelyard.pages.decoding import decode
@@ -77,7 +78,7 @@ def _key(url: str) -> str:
 
 def _indexed(folder: Path) -> Iterator[tuple[str, Path]]:
     for index in filter(Path.is_file, (folder / name for name in _INDEXES)):
-        rows = list(csv.DictReader(read_text(index).splitlines())) if index.suffix == ".csv" else read_yaml(index)
+        rows = _table(index) if index.suffix == ".csv" else read_yaml(index)
         if isinstance(rows, dict):
             rows = [{"url": url, "file": file} for url, file in rows.items()]
         for row in rows if isinstance(rows, list) else [rows]:
@@ -88,6 +89,12 @@ def _indexed(folder: Path) -> Iterator[tuple[str, Path]]:
             if not (path.is_relative_to(folder) and path.is_file()):
                 raise InputError(f"{index}: '{file}' is not a file inside {folder}. Check the name.")
             yield url, path
+
+
+def _table(index: Path) -> list[dict[str, Any]]:
+    # Named as two fields of plain text, so that the header and the separator are found by them.
+    rows = read_delimited(index, Columns({"id": "url", "query": "file"}, agents_answer=False))
+    return [{normal(name): cell.strip() for name, cell in row.items() if isinstance(cell, str)} for _, row in rows]
 
 
 def _urls(path: Path, folder: Path) -> Iterator[tuple[int, str]]:

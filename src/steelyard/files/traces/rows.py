@@ -1,13 +1,16 @@
 """A suite row for each conversation in files of traces."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from steelyard.errors import InputError
 from steelyard.files.columns import ANSWER_FIELDS, Columns
 from steelyard.files.rows import READERS
+from steelyard.files.sizes import LARGEST_DOCUMENT_MB
+from steelyard.files.tables import Rows
 from steelyard.files.text import read_text
 from steelyard.files.traces import chats, spans
 from steelyard.files.traces.otlp import Traces, is_otlp
@@ -70,21 +73,38 @@ def _runs(traces: Traces, skip: Skip) -> Iterator[spans.Lineage]:
             skip(f"{next(iter(trace.values())).place}, trace {name}: {error}.")
 
 
-def _documents(path: Path) -> list[tuple[str, Any]]:
+def _documents(path: Path) -> Iterable[tuple[str, Any]]:
     """Each conversation or OTLP document. The file's name says nothing: collectors write JSON Lines to `.json`."""
+    if _opens_with_two_values(path):
+        return _by_line(path)
     try:
-        whole = loads(read_text(path).strip() or "[]")
+        whole = loads(read_text(path, LARGEST_DOCUMENT_MB, "Save it as JSON Lines.").strip() or "[]")
     except ValueError as error:
         is_lines = path.suffix.lower() in (".jsonl", ".ndjson")
         if not is_lines and not (isinstance(error, json.JSONDecodeError) and error.msg == "Extra data"):
             raise InputError(f"{path}: not valid JSON: {error}. Give one JSON document, or JSON Lines.") from None
-        lines = list(READERS[".jsonl"](path, Columns({}, agents_answer=False)))
-        # A transcript may have a line for each message.
-        values = [value for _, value in lines]
-        return [(str(path), values)] if chats.is_message_list(values) else lines
+        return _by_line(path)
     if isinstance(whole, list) and not chats.is_message_list(whole):
         return [(f"{path}, item {number}", value) for number, value in enumerate(whole, 1)]
     return [(str(path), whole)]
+
+
+def _lines(path: Path) -> Rows:
+    return READERS[".jsonl"](path, Columns({}, agents_answer=False))
+
+
+def _opens_with_two_values(path: Path) -> bool:
+    try:
+        return len(list(islice(_lines(path), 2))) == 2
+    except InputError:
+        return False
+
+
+def _by_line(path: Path) -> Iterable[tuple[str, Any]]:
+    # A transcript may have a line for each message.
+    if any(chats.is_message(value) for _, value in _lines(path)):
+        return [(str(path), [value for _, value in _lines(path)])]
+    return _lines(path)
 
 
 def _row(fields: Row, place: str) -> Row | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from steelyard.nouns.verdict import Verdict
 from steelyard.text.jsontext import as_text
 
-_ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|[nrt])")
+_ESCAPE = re.compile(r"(?<!\\)\\++(?:u([0-9a-fA-F]{4})|[nrt])")
 _SCORE = re.compile(r"""score[\\"'”]*\s*:[\s\\"'“]*(-?\d{1,9}|null)""", re.IGNORECASE)
 
 
