@@ -83,7 +83,7 @@ class _Conversation:
             self._error = str(failure)
             return failure.partial
         except Crash as crash:
-            self._error = f"The agent {str(crash).rstrip('.')}."
+            self._error = f"The agent {crash}".removesuffix(".") + "."
             return Answer()
 
 

@@ -10,7 +10,8 @@ from steelyard.store.store import Store
 
 def evaluation(store: Store, runs: list[Run]) -> Evaluation:
     """Each later run is compared with the first."""
-    sheets = [sheet_of(store, run) for run in runs]
+    # A run that was just made still has any key that is written in its settings.
+    sheets = [sheet_of(store, store.as_stored(run)) for run in runs]
     return Evaluation(
         runs=[summary_of(store, sheet.run, sheet) for sheet in sheets], comparisons=compare(sheets[0], sheets[1:])
     )

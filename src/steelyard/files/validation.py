@@ -8,6 +8,7 @@ from pydantic_core import ErrorDetails
 
 from steelyard.errors import InputError
 from steelyard.text.phrases import choices, shorten
+from steelyard.text.secrets import is_secret_field, masked_urls
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -23,11 +24,7 @@ def validate_kind(kinds: Mapping[str, type[Model]], value: Any, place: str) -> M
     """Validate settings whose kind is told by which one of these keys they have."""
     named = [kind for kind in kinds if kind in value] if isinstance(value, Mapping) else []
     if len(named) != 1:
-        found = (
-            f"the keys {', '.join(map(str, value))}"
-            if isinstance(value, Mapping) and value
-            else shorten(repr(value), 60)
-        )
+        found = f"the keys {', '.join(map(str, value))}" if isinstance(value, Mapping) and value else _quoted(value)
         raise InputError(f"{place}: expected exactly one of the keys {', '.join(kinds)}; found {found}.")
     return validate(kinds[named[0]], value, place)
 
@@ -44,13 +41,19 @@ def _sentence(finding: ErrorDetails, model: type[BaseModel]) -> str:
         return f"'{where}' is not a known key. {choices(path[-1], known) if known else 'Remove it.'}"
     if finding["type"] == "missing":
         return f"'{where}' is missing. Add it."
+    may_be_a_key = any(part == "headers" or is_secret_field(part) for part in path)
+    given = "what is there" if may_be_a_key else _quoted(finding["input"])
     if finding["type"] == "value_error":
         problem = finding["msg"].removeprefix("Value error, ").rstrip(".")
     elif finding["type"] in ("model_type", "dict_type"):
-        problem = f"expected keys with values, not {shorten(repr(finding['input']), 60)}"
+        problem = f"expected keys with values, not {given}"
     else:
-        problem = f"{finding['msg'].replace('Input', 'it', 1)}, not {shorten(repr(finding['input']), 60)}"
+        problem = f"{finding['msg'].replace('Input', 'it', 1)}, not {given}"
     return f"In '{where}': {problem}." if where else f"{problem}."
+
+
+def _quoted(value: Any) -> str:
+    return shorten(masked_urls(repr(value)), 60)
 
 
 def _keys_at(model: type[BaseModel], path: tuple[int | str, ...]) -> list[str]:

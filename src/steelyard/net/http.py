@@ -132,7 +132,11 @@ def is_loopback(url: str) -> bool:
 
 def checked_url(url: str) -> str:
     parts = urlsplit(url.strip())
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+    try:
+        port = parts.port
+    except ValueError:  # Its message quotes the port, which may be the start of a password.
+        raise ValueError("the port must be a number up to 65535; in a password, write / as %2F and # as %23") from None
+    if parts.scheme not in ("http", "https") or not parts.hostname or port == 0:
         raise ValueError("a URL starts with http:// or https://, and then a host")
     return parts.geturl()
 

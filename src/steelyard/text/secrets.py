@@ -1,15 +1,23 @@
-"""Keeps the environment's keys out of whatever is stored, shown or sent to a judge."""
+"""Keeps keys out of whatever is stored, shown or sent to a judge."""
 
 import os
 import re
-from urllib.parse import parse_qsl, urlsplit
+from base64 import b64encode
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote, unquote, unquote_plus, urlsplit
 
 from steelyard.text.jsontext import dumps
 
 _SECRET_VARIABLE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)(_\d+)?$", re.IGNORECASE)
 _SECRET_FIELD = re.compile(r"auth|key|token$|secret|password|cookie|^sig|^code$", re.IGNORECASE)
-_PARAMETER = re.compile(r"([^&=]+)=([^&]*)")
+# Named like a credential, but its value may well be in an honest answer.
+_HARMLESS_FIELD = re.compile(r"keyword|author(?!i)|cache", re.IGNORECASE)
+_PARAMETER = re.compile(r"(?<![^&=])([^&=]++)=([^&]*)")
+_LOGIN = re.compile(r"://[^\s/]*@")
+_QUERY = re.compile(r"(?<=\?)[^\s'\"]+")
 _SHORTEST = 8
+_CUT = "..."
 
 
 class Secrets:
@@ -18,26 +26,59 @@ class Secrets:
         for name, value in os.environ.items():
             if _SECRET_VARIABLE.search(name):
                 self.add(name, value)
+            if "://" in value:
+                with suppress(ValueError):
+                    self.add_from_url(value, name)
 
     def add(self, name: str, value: str) -> None:
         value = value.strip()
         # A stand-in such as "ollama" or "password" is also an ordinary word of an answer.
         ordinary = len(value) < _SHORTEST or (len(value) < 16 and (value.isalpha() or value.isdigit()))
         if not ordinary:
-            for form in (value, dumps(value)[1:-1]):
+            for form in _forms(value):
                 self._marks.setdefault(form, f"[redacted {name}]")
             # The longest first, since one key can begin with another.
             self._marks = dict(sorted(self._marks.items(), key=lambda item: -len(item[0])))
 
-    def add_from_url(self, url: str) -> None:
+    def add_from_url(self, url: str, name: str = "password") -> None:
+        """Its login, and parameters such as `key`."""
         parts = urlsplit(url)
-        for name, value in (("password", parts.password or ""), *parse_qsl(parts.query)):
-            if is_secret_field(name):
-                self.add(name, value)
+        # Over HTTP, a token may stand in the place of the user's name.
+        if password := parts.password or (parts.scheme in ("http", "https") and parts.username):
+            login = unquote(f"{parts.username}:{parts.password or ''}").encode(errors="replace")
+            for form in (unquote(password), password, b64encode(login).decode()):
+                self.add(name, form)
+        for field, value in _PARAMETER.findall(parts.query):
+            if is_secret_field(field) and not _HARMLESS_FIELD.search(field):
+                for form in (unquote_plus(value), value):
+                    self.add(field, form)
+
+    def add_from_header(self, name: str, value: str) -> None:
+        if name.casefold() == "cookie":
+            for cookie in value.split(";"):
+                self.add(name, cookie.partition("=")[2] or cookie)
+        elif is_secret_field(name):
+            self.add(name, value.rpartition(" ")[2])
+
+    def add_from_fields(self, value: Any, name: str = "") -> None:
+        """What is written under names such as `api_key`, at any depth of a request."""
+        if isinstance(value, dict):
+            for field, part in value.items():
+                self.add_from_fields(part, str(field))
+        elif isinstance(value, list):
+            for part in value:
+                self.add_from_fields(part, name)
+        elif isinstance(value, str) and _SECRET_VARIABLE.search(name) and not _HARMLESS_FIELD.search(name):
+            self.add(name, "" if "${" in value else value)
 
     def hide(self, text: str) -> str:
         for value, mark in self._marks.items():
             text = text.replace(value, mark)
+        if _CUT in text:
+            for value, mark in self._marks.items():
+                if value[:_SHORTEST] in text:
+                    *cut, rest = text.split(_CUT)
+                    text = _CUT.join([*(_without_head(part, value, mark) for part in cut), rest])
         return text
 
     def hide_parts(self, text: str) -> str:
@@ -58,6 +99,22 @@ class Secrets:
         return text
 
 
+def _forms(value: str) -> list[str]:
+    """As it is or as a URL has it, then in JSON, with or without escaped slashes, and in JSON inside JSON."""
+    plain = [value, *(quote(value, safe=safe, errors="replace") for safe in ("", "/"))]
+    in_json = [dumps(form)[1:-1].replace("/", slash) for form in plain for slash in ("/", "\\/")]
+    return [*plain, *in_json, *(dumps(form)[1:-1] for form in in_json)]
+
+
+def _without_head(text: str, key: str, mark: str) -> str:
+    """For a message that was shortened in the middle of a key."""
+    start = text.rfind(key[:_SHORTEST], -len(key))
+    head = text[start:]
+    # "sk-proj-..." is how a manual writes anybody's key.
+    only_its_kind = len(head) < 16 and head.endswith(("-", "_"))
+    return text[:start] + mark if start >= 0 and key.startswith(head) and not only_its_kind else text
+
+
 def is_secret_field(name: str) -> bool:
     """Whether a header, a URL parameter or a key of a request is named like a credential."""
     return bool(_SECRET_FIELD.search(name))
@@ -66,5 +123,15 @@ def is_secret_field(name: str) -> bool:
 def public_url(url: str) -> str:
     """The URL without its login, and without the values of parameters such as `key`."""
     parts = urlsplit(url)
-    query = _PARAMETER.sub(lambda pair: f"{pair[1]}=***" if is_secret_field(pair[1]) else pair[0], parts.query)
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query=query).geturl()
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query=_public_query(parts.query)).geturl()
+
+
+def masked_urls(text: str) -> str:
+    """With stars for the credentials of any URL in it, even one that cannot be parsed."""
+    if "://" not in text:
+        return text
+    return _QUERY.sub(lambda query: _public_query(query[0]), _LOGIN.sub("://***@", text))
+
+
+def _public_query(query: str) -> str:
+    return _PARAMETER.sub(lambda pair: f"{pair[1]}=***" if is_secret_field(pair[1]) else pair[0], query)

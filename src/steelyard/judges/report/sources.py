@@ -38,7 +38,7 @@ class Sources:
             raise Pending("This is a dry run")
         url, settings = address(url), self._settings
         if settings.sources:
-            return await self._reader.read(url)
+            return await self._without_keys(url)
         # What was read with leave to go anywhere is not handed to a run without it, nor a refusal to a run with it.
         key = digest([self._reader.label, settings.allow_private, url])
         async with self._reading[key]:
@@ -48,11 +48,14 @@ class Sources:
                 lasts = settings.cache_hours * 3600
                 if key in self._read_now or age < (min(lasts, FAILURE_SECONDS) if problem else lasts):
                     return Page(text, problem)
-            page = await self._reader.read(url)
-            page = Page(self._store.secrets.hide(page.text), page.problem and self._store.secrets.hide(page.problem))
+            page = await self._without_keys(url)
             pages.keep(self._store, key, page.text, page.problem)
             self._read_now.add(key)
             return page
+
+    async def _without_keys(self, url: str) -> Page:
+        page, hide = await self._reader.read(url), self._store.secrets.hide
+        return Page(hide(page.text), page.problem and hide(page.problem))
 
     async def check(self, url: str, claims: Sequence[str], checker: ClaimChecker, place: Place) -> list[Support]:
         async with self._in_hand:
