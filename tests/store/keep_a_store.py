@@ -30,8 +30,6 @@ from steelyard.store import schema
 STORES = Path(__file__).parent / "stores"
 AWKWARD = "NUL \0, \uffff0, 中文, 😀, 'single' \"double\" %s :name \\u0000 \\\0\ttab\nline"
 QUIET = {"on_note": lambda note: None}
-# Only workers write to these, and they need PostgreSQL.
-TRANSIENT = ("orders", "chunks", "shifts")
 _PORT = 23817
 
 
@@ -147,7 +145,9 @@ def _dump(path):
             lines.append(f"{sql};")
             if kind == "table":
                 rows = database.execute(f"SELECT * FROM {name}").fetchall()
-                assert rows or name in TRANSIENT, f"Nothing here writes to the table {name}."
+                assert rows or schema.metadata.tables[name] in schema.TRANSIENT, (
+                    f"Nothing here writes to the table {name}."
+                )
                 lines += [f"INSERT INTO {name} VALUES ({', '.join(map(_literal, row))});" for row in rows]
     return "\n".join([*lines, "COMMIT;", ""])
 

@@ -6,7 +6,7 @@ import uuid
 from contextlib import closing, contextmanager
 
 import pytest
-from keep_a_store import STORES, TRANSIENT
+from keep_a_store import STORES
 from sqlalchemy import NullPool, create_engine, select, text
 from support.project import recorded
 
@@ -39,7 +39,7 @@ def contents(url):
         return {
             table.name: sorted(map(tuple, connection.execute(select(table))), key=repr)
             for table in schema.metadata.sorted_tables
-            if table.name not in TRANSIENT
+            if table not in schema.TRANSIENT
         }
 
 
