@@ -145,6 +145,12 @@ def test_a_mark_covers_its_sentence_and_keeps_the_markdown(get, judged, site, bo
         assert soup.find(id=button["popovertarget"])
 
 
+def test_a_row_and_its_table_each_keep_their_source(get, judged, site):
+    judged(citing(site, "| Name | Age |\n|---|---|\n| Bridge | Old [2] |\n| Pier | New |\n\n[1]"))
+    rows = get(FIRST).select("article tbody tr")
+    assert [words(row.button) for row in rows] == ["! unreachable", "✕ not supported"]
+
+
 def test_a_report_inside_a_fence_is_read_as_markdown(get, judged, site):
     judged(f"```markdown\n{planted(site)}```")
     soup = get(FIRST)
@@ -271,6 +277,6 @@ def test_every_cited_sentence_of_the_real_reports_is_marked(get, provider, proje
         while following := parts[-1].select_one("#text [rel=next]"):
             parts.append(get(following["href"]))
         labelled = {button["popovertarget"] for part in parts for button in part.select("article button")}
-        assert labelled >= {f"evidence-{claim.span[0]}" for claim in report.risks}
+        assert labelled >= {"evidence-{}-{}".format(*claim.span) for claim in report.risks}
         ids = {f"#{each['id']}" for each in soup.select("[id]")}
         assert {link["href"] for link in soup.select("a[href^='#']")} <= ids

@@ -65,6 +65,7 @@ def _swapped(html: str, passages: Sequence[Marked]) -> Iterator[str]:
     closed = {int(sign[2]) for piece in pieces if (sign := _SIGN.fullmatch(piece)) and sign[1] == _CLOSE}
     active: dict[int, Marked] = {}
     waiting: list[Marked] = []
+    named: set[str] = set()
     in_link = False
     for piece in pieces:
         if piece.startswith("<"):
@@ -78,7 +79,9 @@ def _swapped(html: str, passages: Sequence[Marked]) -> Iterator[str]:
             waiting.append(passages[int(sign[2])])
         else:
             number = int(sign[2])
-            yield f'<span class="spot" id="{escape(passages[number].id)}"></span>' if passages[number].id else ""
+            if (name := passages[number].id) not in named:
+                named.add(name)
+                yield f'<span class="spot" id="{escape(name)}"></span>'
             if number in closed:
                 active[number] = passages[number]
             else:

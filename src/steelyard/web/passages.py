@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from steelyard.analysis.diagnosis import WORST_FIRST
 from steelyard.analysis.trust.overruling import ReviewedClaim
+from steelyard.document.marks import Mark
 from steelyard.document.statements import statements
 from steelyard.nouns.findings import SectionPair
 
@@ -40,6 +41,11 @@ class Sentence:
     sources: list[ReviewedClaim]
 
     @property
+    def key(self) -> str:
+        """A table's first row may be cited both by itself and with the whole table."""
+        return f"{self.start}-{self.end}"
+
+    @property
     def statuses(self) -> list[str]:
         return list(dict.fromkeys(source.status for source in self.sources))
 
@@ -66,7 +72,7 @@ def sentences(claims: Sequence[ReviewedClaim]) -> list[Sentence]:
     by_span: dict[tuple[int, int], list[ReviewedClaim]] = {}
     for claim in claims:
         by_span.setdefault(claim.span, []).append(claim)
-    return [_sentence(*span, own) for span, own in by_span.items()]
+    return [Sentence(*span, sorted(own, key=lambda claim: _ORDER.index(claim.status))) for span, own in by_span.items()]
 
 
 def sentences_in(text: str, part: slice, claims: Sequence[ReviewedClaim]) -> list[Sentence]:
@@ -75,26 +81,19 @@ def sentences_in(text: str, part: slice, claims: Sequence[ReviewedClaim]) -> lis
     for claim in claims:
         by_words.setdefault(claim.claim, []).append(claim)
     here = [claim for claim in claims if claim.span[0] < part.stop and claim.span[1] > part.start]
-    found = {sentence.start: sentence for sentence in sentences(here)}
     for statement in statements(text[part]) if claims else ():
-        start, cited = (
-            part.start + statement.start,
-            {each for mark in statement.marks for each in (mark.url, mark.source)},
-        )
-        same = [
-            claim
+        span = part.start + statement.start, part.start + statement.end
+        here += [
+            claim.model_copy(update={"span": span})
             for claim in by_words.get(statement.text, ())
-            if (claim.url or claim.source) in cited or claim.source in cited
+            if claim.span[1] <= span[0] and any(_names(mark, claim) for mark in statement.marks)
         ]
-        if same:
-            first = found.get(start) or Sentence(start, part.start + statement.end, [])
-            more = [claim for claim in same if claim.span[0] != start]
-            found[start] = _sentence(start, first.end, first.sources + more)
-    return list(found.values())
+    return sorted(sentences(here), key=lambda sentence: sentence.start)
 
 
-def _sentence(start: int, end: int, sources: list[ReviewedClaim]) -> Sentence:
-    return Sentence(start, end, sorted(sources, key=lambda source: _ORDER.index(source.status)))
+def _names(mark: Mark, claim: ReviewedClaim) -> bool:
+    """In a part without the reference list, a mark has no URL."""
+    return mark.url == claim.url if mark.url else mark.source == claim.source
 
 
 def echoes(text: str, pair: SectionPair) -> tuple[list[Echo], list[Echo]]:

@@ -72,7 +72,7 @@ def report(run: str, position: int) -> str:
         summary=summary_of(store(), shown.run),
         page=page,
         text=marked(unwrapped(shown.text), part, list(shown.marks(cited, echoes))),
-        cited=sorted(cited, key=lambda sentence: sentence.start),
+        cited=cited,
         risks=passages.sentences(diagnosis.risks)[:_RISKS],
         repeats=repeats[:_REPEATS],
     )
