@@ -1,10 +1,9 @@
 import os
 import re
-import uuid
 
 import pytest
 from hypothesis import settings
-from support.postgresql import cluster
+from support.postgresql import cluster, new_database
 from support.project import Project
 from support.provider import Provider
 
@@ -46,10 +45,6 @@ def store_url(request, project):
     """Runs a test on an empty store of each kind."""
     url = f"sqlite:///{project.folder / 'store.db'}"
     if request.param == "postgresql":
-        psycopg = pytest.importorskip("psycopg")
-        server, name = request.getfixturevalue("postgresql"), f"test_{uuid.uuid4().hex}"
-        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        url = f"{server}/{name}"
+        url = new_database(request.getfixturevalue("postgresql"))
     os.environ["STEELYARD_DB"] = url
     return url

@@ -68,6 +68,9 @@ from .api.suites import expand as expand
 from .api.traces import ImportedTraces as ImportedTraces
 from .api.traces import import_traces as import_traces
 from .api.verify import verify as verify
+from .api.workers import attach as attach
+from .api.workers import cancel as cancel
+from .api.workers import worker as worker
 from .engine.expansion import Expansion as Expansion
 from .engine.forecast import Estimate as Estimate
 from .engine.options import Progress as Progress

@@ -3,8 +3,10 @@
 import steelyard
 from steelyard.api.bridges import threaded
 
+attach = steelyard.attach.awaitable
 audit = steelyard.audit.awaitable
 calibrate = steelyard.calibrate.awaitable
+cancel = steelyard.cancel.awaitable
 choose_judge = steelyard.choose_judge.awaitable
 demo = steelyard.demo.awaitable
 demo_report = steelyard.demo_report.awaitable

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from steelyard.net.gate import Gate, Passage
 from steelyard.net.http import Http
 from steelyard.spending import Budget, Forecast
 from steelyard.store.journal import Journal
@@ -24,6 +25,10 @@ class Runtime:
     """Whether judges are to use their providers' batch services."""
     forecast: Forecast | None = None
     """Set in a dry run, in which nothing is sent, read or loaded."""
+    hands_over: bool = False
+    """Workers will do the work, so what is started here only says what it is, and needs no key or model."""
+    share: Callable[[str, Gate], Passage] = lambda _service, gate: gate
+    """On a worker, turns the gate of a service into the one that all workers use."""
     cleanup: AsyncExitStack = field(default_factory=AsyncExitStack)
 
     @property

@@ -1,7 +1,6 @@
 """Money that is not spent yet: a ceiling on it, and a forecast of it."""
 
 import asyncio
-from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -17,44 +16,46 @@ class Budget:
         self.spent = 0.0
         self._in_flight = 0
         self._set_aside = 0.0
-        self._waiting: deque[asyncio.Future[None]] = deque()
+        self._turn = asyncio.Lock()
+        self._settled = asyncio.Event()
 
     async def set_aside(self, costs: Callable[[], tuple[float, float]]) -> float:
         """`costs` gives the most that a request could cost as it is, and when cut down as far as it can be.
 
         Returns the first; or, for the last requests, all that is left, if that is at least the second.
         """
-        most, least = costs()
-        while self._in_flight and self.spent + self._set_aside + most > self.ceiling:
-            self._waiting.append(asyncio.get_running_loop().create_future())
-            await self._waiting[-1]
-            most, least = costs()
-        amount = min(most, self.ceiling - self.spent - self._set_aside)
-        if amount < least:
-            self._wake()
-            raise Pending(
-                f"The budget of ${self.ceiling:g} is reached: ${self.spent:.4f} is spent, and one more request could "
-                "pass it. Raise --budget to go on",
-                halt=True,
-            )
+        async with self._turn:
+            while (amount := self._take(*costs())) is None:
+                self._settled.clear()
+                await self._news()
         self._in_flight += 1
         self._set_aside += amount
-        if self.spent + self._set_aside + most <= self.ceiling:
-            self._wake()
         return amount
 
     def settle(self, amount: float, cost: float) -> None:
         self._in_flight -= 1
         self._set_aside = self._set_aside - amount if self._in_flight else 0.0
         self.spent += cost
-        self._wake()
+        self._settled.set()
 
-    def _wake(self) -> None:
-        """One at a time, each waking the next, since thousands may be waiting."""
-        while self._waiting:
-            if not (waiter := self._waiting.popleft()).done():
-                waiter.set_result(None)
-                return
+    def _take(self, most: float, least: float) -> float | None:
+        return self._share(most, least, self.spent, self._set_aside)
+
+    async def _news(self) -> None:
+        await self._settled.wait()
+
+    def _share(self, most: float, least: float, spent: float, set_aside: float) -> float | None:
+        """None where it must wait to see what those in flight really cost."""
+        if set_aside and spent + set_aside + most > self.ceiling:
+            return None
+        amount = min(most, self.ceiling - spent - set_aside)
+        if amount < least:
+            raise Pending(
+                f"The budget of ${self.ceiling:g} is reached: ${spent:.4f} is spent, and one more request could "
+                "pass it. Raise --budget to go on",
+                halt=True,
+            )
+        return amount
 
 
 @dataclass

@@ -265,7 +265,7 @@ def test_keys_in_a_suite_and_its_saved_sources(project, provider, keys):
     key = os.environ["SHOP_TOKEN"] = keys["environment"]
     project.write("saved/a.example/page.md", f"{filler('bridges')}\n\nThe bridge opened in 1932. {key}")
     text = f"# The bridge\n\n{filler(key)}\n\nThe bridge opened in 1932 ([source](https://a.example/page))."
-    row = {"query": key, "response": text, "note": key}
+    row = {"id": key, "group": key, "tags": [key], "query": key, "response": text, "note": key}
     provider.script = report_judge
 
     result = steelyard.run({"suite": [row], "report": {"pages": {"sources": "saved"}}, "judge": provider.judge()})

@@ -18,7 +18,8 @@ either = pytest.mark.parametrize("model", ["openai/scripted", "anthropic/scripte
 def provider(monkeypatch):
     monkeypatch.setattr("steelyard.llm.batches.queue.QUIET_SECONDS", 0.1)
     monkeypatch.setattr("steelyard.llm.batches.queue.POLL_SECONDS", (0.01, 0.01))
-    monkeypatch.setattr("steelyard.net.limiter.BACK_OFF_SECONDS", 0.002)
+    for module in ("limiter", "gate"):
+        monkeypatch.setattr(f"steelyard.net.{module}.BACK_OFF_SECONDS", 0.002)
     server = BatchProvider()
     yield server
     server.close()

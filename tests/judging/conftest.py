@@ -6,7 +6,8 @@ import steelyard
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr("steelyard.net.limiter.BACK_OFF_SECONDS", 0.002)
+    for module in ("limiter", "gate"):
+        monkeypatch.setattr(f"steelyard.net.{module}.BACK_OFF_SECONDS", 0.002)
     # Counts of requests must not depend on how busy the machine is.
     monkeypatch.setattr("steelyard.llm.model.HEAD_START_SECONDS", 30)
 

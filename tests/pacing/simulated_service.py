@@ -7,6 +7,7 @@ import selectors
 from collections import deque
 from dataclasses import dataclass, field
 
+from steelyard.net.gate import Gate
 from steelyard.net.limiter import Busy, Limiter
 
 
@@ -130,7 +131,7 @@ class Service:
 
         async def all_cases():
             random.seed(self.seed)
-            limiter, started = Limiter(concurrency, patience, **given), now()
+            limiter, started = Limiter(concurrency, patience, Gate(**given)), now()
             left = (self._draw.choice(sizes) for _ in range(cases))
 
             async def ask(all_tokens):

@@ -2,13 +2,15 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
+import uuid
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+
+from support.project import free_port
 
 
 def _programs():
@@ -19,13 +21,13 @@ def _programs():
     return found[0].resolve().parent
 
 
+class Cluster(str):
+    """The URL of the server, without a database's name. It also has `stop(mode)` and `start()`."""
+
+
 @contextmanager
-def cluster():
-    """Gives the URL of the server, without a database's name."""
-    programs = _programs()
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
+def cluster(durable=False):
+    programs, port = _programs(), free_port()
     # PostgreSQL refuses to run as root.
     user = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
     with tempfile.TemporaryDirectory() as folder:
@@ -37,8 +39,19 @@ def cluster():
             subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
 
         call("initdb", "-U", "steelyard", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
-        call("pg_ctl", "-w", "-l", "log", "-o", f"-p {port} -h 127.0.0.1 -k '' -F", "start")
+        server = Cluster(f"postgresql://steelyard@127.0.0.1:{port}")
+        options = f"-p {port} -h 127.0.0.1 -k '' {'' if durable else '-F'}"
+        server.start = lambda: call("pg_ctl", "-w", "-l", "log", "-o", options, "start")
+        server.stop = lambda mode: call("pg_ctl", "-w", "-m", mode, "stop")
+        server.start()
         try:
-            yield f"postgresql://steelyard@127.0.0.1:{port}"
+            yield server
         finally:
-            call("pg_ctl", "-m", "immediate", "stop")
+            server.stop("immediate")
+
+
+def new_database(server):
+    psycopg, name = pytest.importorskip("psycopg"), f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return f"{server}/{name}"

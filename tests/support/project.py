@@ -1,6 +1,7 @@
 """A user's folder, and the command as a user runs it."""
 
 import json
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -18,6 +19,12 @@ def shared_data(name):
     if not path.exists():
         pytest.skip(f"{name} is not beside the repository")
     return path
+
+
+def free_port():
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        return free.getsockname()[1]
 
 
 def recorded(scores, version=None, **fields):

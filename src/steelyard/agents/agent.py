@@ -77,6 +77,10 @@ class AgentSettings(Record):
         """Raises InputError where the agent could answer nothing."""
         raise NotImplementedError
 
+    def holds_key(self) -> bool:
+        """Whether a credential is written out in the settings, where a variable's name could stand."""
+        return False
+
     def snapshot(self) -> dict[str, Any]:
         """The settings as they are stored and compared."""
         return self.plain()

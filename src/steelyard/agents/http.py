@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import Field, field_validator
 from pydantic_core import to_json
@@ -11,6 +12,7 @@ from pydantic_core import to_json
 from steelyard.agents.agent import Agent, AgentFailed, AgentSettings, Turn
 from steelyard.agents.replies import from_value, is_envelope
 from steelyard.errors import InputError, Pending
+from steelyard.net.gate import Gate
 from steelyard.net.http import Dropped, Response, Unreachable, checked_url, host_of
 from steelyard.net.limiter import Busy, Glitch, Limiter
 from steelyard.nouns.answer import Answer
@@ -64,6 +66,8 @@ class HttpSettings(AgentSettings):
         return body
 
     async def start(self, runtime: Runtime) -> Agent:
+        if runtime.hands_over:
+            return HttpAgent(self, self.http, {}, {}, runtime)
         needed = slots(dumps([self.http, self.headers])) | (slots(dumps(self.body)) - set(_GIVEN))
         if missing := sorted(name for name in needed if not os.environ.get(name)):
             raise InputError(
@@ -74,8 +78,7 @@ class HttpSettings(AgentSettings):
         for name, value in headers.items():
             if not value.isprintable() or not re.fullmatch(r"[\w-]+", name, re.ASCII):
                 raise InputError(f"The header '{name}' holds characters that HTTP does not allow. Remove them.")
-            if is_secret_field(name):
-                runtime.secrets.add(name, value.rpartition(" ")[2])
+            runtime.secrets.add_from_header(name, value)
         # A variable that stands where a credential would is one, whatever its own name.
         for name in needed - slots(dumps([public_url(self.http), _masked([self.headers, self.body], slots_too=True)])):
             runtime.secrets.add(name, variables[name])
@@ -83,9 +86,17 @@ class HttpSettings(AgentSettings):
             url = checked_url(fill(self.http, variables))
         except ValueError as error:
             raise InputError(f"In 'http': {error}.") from None
+        runtime.secrets.add_from_url(url)
+        runtime.secrets.add_from_fields(self.body)
         if all(name.casefold() != "content-type" for name in headers):
             headers["Content-Type"] = "application/json"
         return HttpAgent(self, url, headers, variables, runtime)
+
+    def holds_key(self) -> bool:
+        url = urlsplit(self.http)
+        in_url = {"password": url.password or url.username, "query": dict(parse_qsl(url.query))}
+        parts = [in_url, self.headers, self.body]
+        return bool(_masked(parts) != parts)
 
     def snapshot(self) -> dict[str, Any]:
         masked = {name: _masked(value) for name, value in super().snapshot().items()}
@@ -108,7 +119,7 @@ class HttpAgent(Agent):
         super().__init__()
         self._settings, self._url, self._headers, self._variables = settings, url, headers, variables
         self._http = runtime.http
-        self._limiter = Limiter(settings.concurrency, settings.patience)
+        self._limiter = Limiter(settings.concurrency, settings.patience, runtime.share(public_url(url), Gate()))
 
     async def reply(self, turn: Turn) -> Answer:
         template, before = self._settings.body, turn.clock.seconds

@@ -19,7 +19,7 @@ from steelyard.engine import auditing, choosing, evaluate, pairwise, plan
 from steelyard.engine.auditing import Material, Sampling, Subject
 from steelyard.engine.choosing import Entrant
 from steelyard.engine.evalfile import Eval, Source, read_eval
-from steelyard.engine.options import JudgeOptions, Progress
+from steelyard.engine.options import JudgeOptions, Progress, notifier
 from steelyard.errors import InputError
 from steelyard.files.environment import load_environment
 from steelyard.files.rubrics import read_rubric
@@ -143,7 +143,7 @@ async def _examined(
 
 def _noting_once(options: JudgeOptions) -> JudgeOptions:
     """A judge is started several times, and names itself each time."""
-    return {**options, "on_note": cache(evaluate.notifier(options))}
+    return {**options, "on_note": cache(notifier(options))}
 
 
 def _listed(given: Any) -> Sequence[Any]:

@@ -1,20 +1,19 @@
 """The cited pages of reports, with no network and no judge."""
 
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from steelyard.document.citations import citations as cited_in
 from steelyard.files.reports import report_rows
 from steelyard.files.written import PathLike, refuse_overwriting, write_json_lines
-from steelyard.text.phrases import count
+from steelyard.text.phrases import count, print_note
 
 
 def citations(
     *paths: PathLike, out: PathLike | None = None, on_note: Callable[[str], None] | None = None
 ) -> list[dict[str, dict[str, list[str]]]]:
     """`{url: {"contexts": [sentence]}}` for each page that each report cites, written to `out` if it is given."""
-    note = on_note or (lambda text: print(text, file=sys.stderr))
+    note = on_note or print_note
     refuse_overwriting(out, *paths)
     lines, unresolved = [], 0
     for row in report_rows([Path(path) for path in paths], note):

@@ -15,8 +15,7 @@ from steelyard.analysis.results import CaseResult, Evaluation
 from steelyard.api.bridges import blocking
 from steelyard.api.reports import ReportOptions, judged_reports
 from steelyard.engine.claims import NO_RUN, claims_runtime, each_page, start_checker
-from steelyard.engine.evaluate import notifier
-from steelyard.engine.options import JudgeOptions, Progress
+from steelyard.engine.options import JudgeOptions, Progress, notifier
 from steelyard.errors import InputError
 from steelyard.files.columns import Columns
 from steelyard.files.environment import load_environment

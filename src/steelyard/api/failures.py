@@ -13,9 +13,9 @@ from steelyard.api.bridges import blocking
 from steelyard.api.reading import RunRef, find, open_store
 from steelyard.api.running import refuse_unknown
 from steelyard.engine.evalfile import read_eval
-from steelyard.engine.evaluate import working
 from steelyard.engine.jobs import Jobs
 from steelyard.engine.options import JudgeOptions, ModelOptions
+from steelyard.engine.working import working
 from steelyard.errors import InputError
 from steelyard.judges.causes import CASES_AT_ONCE, Analyst, brief
 from steelyard.judges.llm.judge import LlmSettings

@@ -17,7 +17,7 @@ from steelyard.api.reading import RunRef, find, open_store
 from steelyard.api.running import refuse_unknown
 from steelyard.engine import evaluate
 from steelyard.engine.evalfile import Eval, Source, read_eval
-from steelyard.engine.options import JudgeOptions
+from steelyard.engine.options import JudgeOptions, notifier
 from steelyard.errors import InputError
 from steelyard.files.environment import load_environment
 from steelyard.files.labels import read_gold, read_label_rows, write_gold
@@ -170,7 +170,7 @@ async def current_runs(eval: Eval, suite: Suite, options: JudgeOptions) -> Async
 
 
 async def whole_suite(eval: Eval, options: JudgeOptions) -> Suite:
-    return await in_thread(lambda: evaluate.read_suite(eval, {"on_note": evaluate.notifier(options)}))
+    return await in_thread(lambda: evaluate.read_suite(eval, {"on_note": notifier(options)}))
 
 
 @asynccontextmanager

@@ -12,9 +12,9 @@ from steelyard.api.reading import RunRef, find, open_store
 from steelyard.api.running import refuse_unknown
 from steelyard.engine import pairwise, plan
 from steelyard.engine.evalfile import Eval, Source, read_eval
-from steelyard.engine.evaluate import working
 from steelyard.engine.jobs import Jobs
 from steelyard.engine.options import JudgeOptions
+from steelyard.engine.working import working
 from steelyard.errors import InputError
 from steelyard.files.suite import Suite
 from steelyard.judges.joined.cascade import Cascade

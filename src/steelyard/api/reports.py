@@ -15,8 +15,7 @@ from steelyard.api.bridges import blocking
 from steelyard.api.reading import RunRef, find, open_store
 from steelyard.api.running import SAMPLES, ran, refuse_unknown
 from steelyard.engine.evalfile import read_eval
-from steelyard.engine.evaluate import notifier
-from steelyard.engine.options import JudgeOptions, RunOptions
+from steelyard.engine.options import RunOptions, WorkOptions, notifier
 from steelyard.errors import InputError
 from steelyard.files.documents import SUFFIXES
 from steelyard.files.environment import load_environment
@@ -33,7 +32,7 @@ _OPENING = 2000
 """Enough characters of a report to tell which fonts it needs."""
 
 
-class ReportOptions(JudgeOptions, total=False):
+class ReportOptions(WorkOptions, total=False):
     citations: bool
     seed: int
     reader: str | None
@@ -88,7 +87,7 @@ def judged_reports(
         },
     }
     # A run has a `seed` of its own, which is not the sample's.
-    shared = {name: value for name, value in options.items() if name in JudgeOptions.__optional_keys__}
+    shared = {name: value for name, value in options.items() if name in WorkOptions.__optional_keys__}
     return ran(read_eval({"suite": rows, "report": settings}, options), cast(RunOptions, shared), at)
 
 

@@ -13,7 +13,7 @@ from steelyard.api.bridges import blocking
 from steelyard.api.reading import RunRef, find, open_store
 from steelyard.engine import evaluate, plan
 from steelyard.engine.evalfile import Eval, Source, read_eval
-from steelyard.engine.options import GateOptions, RunOptions
+from steelyard.engine.options import GateOptions, RunOptions, notifier
 from steelyard.files.environment import load_environment
 from steelyard.files.suite import Suite
 from steelyard.nouns.run import Run
@@ -63,7 +63,7 @@ async def demo(**options: Unpack[RunOptions]) -> GatedEvaluation:
     eval = read_eval(SAMPLES / "demo" / "eval.yaml", options)
     if not options.get("model") and not available():
         eval = replace(eval, rubric=None)
-        evaluate.notifier(options)(
+        notifier(options)(
             'For scores on a rubric too, install the embedded judge (in a clone: pip install ".[local]"), '
             "or name an LLM judge with --model."
         )
@@ -102,7 +102,7 @@ def _check_files(eval: Eval, options: GateOptions) -> None:
 def _conclude(store: Store, runs: list[Run], gating: "Gating | None", options: GateOptions) -> GatedEvaluation:
     result = GatedEvaluation(**dict(evaluation(store, runs)), gates=gating.results(runs) if gating else [])
     if gating and (note := gating.exempt()):
-        evaluate.notifier(options)(note)
+        notifier(options)(note)
     if options.get("junit") or options.get("summary"):
         from steelyard.api.ci import write_files
 

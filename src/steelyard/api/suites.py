@@ -11,9 +11,8 @@ from steelyard.analysis.suites.coverage import SuiteCheck, ValidEval, check_case
 from steelyard.api.bridges import blocking
 from steelyard.api.reading import RunRef, find, open_store
 from steelyard.api.running import refuse_unknown
-from steelyard.engine.evaluate import notifier
 from steelyard.engine.expansion import Expansion, Grower, Order
-from steelyard.engine.options import JudgeOptions, Progress
+from steelyard.engine.options import JudgeOptions, Progress, notifier
 from steelyard.engine.seeds import Seeds, SuiteSource, read_seeds
 from steelyard.errors import InputError
 from steelyard.files.environment import load_environment

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from steelyard.cli import auditing, labels, loop, reading, reports, running, storing, suites, traces, viewing
+from steelyard.cli import auditing, labels, loop, reading, reports, running, storing, suites, traces, viewing, workers
 
 app = typer.Typer(
     help="Run AI agents on a suite, judge their answers, and say which version is better.",
@@ -30,6 +30,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     *loop.COMMANDS,
     *suites.COMMANDS,
     *traces.COMMANDS,
+    *workers.COMMANDS,
     *storing.COMMANDS,
 )
 for command in COMMANDS:

@@ -19,3 +19,4 @@ RubricName = Annotated[
 ]
 Budget = Annotated[float | None, Option(metavar="USD", help="Stop before more than this is spent.")]
 Batch = Annotated[bool, Option("--batch", help="Use the provider's batch service: half the price, within 24 hours.")]
+Broker = Annotated[str | None, Option(metavar="URL", help="Hand the work to the workers of this Redis.")]

@@ -52,10 +52,12 @@ def emit(result: T, as_json: bool, shown: str | Callable[["Screen", T], None]) -
             raise typer.Exit(BAD_INPUT) from None
 
 
-def evaluate(job: Callable[..., "steelyard.Evaluation"], *arguments: Any, as_json: bool, **options: Any) -> None:
+def evaluate(
+    job: Callable[..., "steelyard.Evaluation"], *arguments: Any, as_json: bool, again: str = "", **options: Any
+) -> None:
     """Make runs, and show them."""
     # Without --resume, a command goes on when it is given again, since the replies that it got are in the cache.
-    again = command_line("--resume") if options.get("resume") is False else command_line()
+    again = again or (command_line("--resume") if options.get("resume") is False else command_line())
     with watched(as_json, again) as listeners:
         evaluation = job(*arguments, **options, **listeners)
     if evaluation.complete and any(run.stopped_early for run in evaluation.runs):
@@ -99,12 +101,18 @@ def show_evaluation(screen: "Screen", evaluation: "steelyard.Evaluation", again:
 
 
 def command_line(*more: str) -> str:
-    return " ".join(["steelyard", *map(quoted_argument, sys.argv[1:]), *more])
+    return " ".join(["steelyard", *map(quoted_argument, _arguments()), *more])
+
+
+def _arguments() -> Iterator[str]:
+    from steelyard.text.secrets import masked_urls
+
+    return map(masked_urls, sys.argv[1:])
 
 
 def _to_the_end() -> str:
     """The command that takes a run that stopped early through the rest of its cases."""
-    kept, given = [], iter(sys.argv[1:])
+    kept, given = [], _arguments()
     for word in given:
         if word in ("--margin", "--seed"):
             next(given)

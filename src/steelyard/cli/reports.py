@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 import steelyard
-from steelyard.cli.options import BaseUrl, Batch, Budget, KeyVariable, Model
+from steelyard.cli.options import BaseUrl, Batch, Broker, Budget, KeyVariable, Model
 from steelyard.cli.output import INCOMPLETE, AsJson, emit, evaluate, reported, watched
 from steelyard.cli.reading import Lang, wrote
 from steelyard.text.phrases import count
@@ -53,6 +53,7 @@ def reports(
     lang: Lang = None,
     budget: Budget = None,
     batch: Batch = False,
+    broker: Broker = None,
     model: Model = None,
     base_url: BaseUrl = None,
     api_key_env: KeyVariable = None,

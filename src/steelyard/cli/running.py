@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import steelyard
-from steelyard.cli.options import BaseUrl, Batch, Budget, EvalPath, KeyVariable, Model, RubricName, RunName
+from steelyard.cli.options import BaseUrl, Batch, Broker, Budget, EvalPath, KeyVariable, Model, RubricName, RunName
 from steelyard.cli.output import AsJson, emit, evaluate, reported, watched
 from steelyard.text.phrases import quoted_argument
 
@@ -59,6 +59,7 @@ def run(
     rubric: RubricName = None,
     budget: Budget = None,
     batch: Batch = False,
+    broker: Broker = None,
     until_decided: Annotated[
         bool, Option("--until-decided", help="Take cases in random order, and stop once the versions are told apart.")
     ] = False,
@@ -95,6 +96,7 @@ def rejudge(
     rubric: RubricName = None,
     budget: Budget = None,
     batch: Batch = False,
+    broker: Broker = None,
     gates: Gates = True,
     junit: Junit = None,
     summary: Summary = None,

@@ -9,9 +9,9 @@ from typing import TypeVar
 
 from steelyard.engine import pairwise
 from steelyard.engine.evalfile import Eval
-from steelyard.engine.evaluate import working
 from steelyard.engine.jobs import Jobs
 from steelyard.engine.options import JudgeOptions
+from steelyard.engine.working import working
 from steelyard.errors import InputError
 from steelyard.judges.judge import Judge
 from steelyard.judges.pairwise import comparer

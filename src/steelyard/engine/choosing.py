@@ -6,11 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from time import monotonic
-from typing import Any
+from typing import Any, cast
 
 from steelyard.engine import evaluate, plan
 from steelyard.engine.evalfile import Eval
-from steelyard.engine.options import JudgeOptions
+from steelyard.engine.options import JudgeOptions, WorkOptions
+from steelyard.engine.working import working
 from steelyard.errors import InputError
 from steelyard.files.rubrics import read_rubric
 from steelyard.files.suite import Suite
@@ -77,7 +78,7 @@ async def start(
     # Only the rubric has labels, so nothing else is paid for.
     file = eval.file.model_copy(update={"report": None, "checks": {}})
     started = []
-    async with evaluate.working(eval.folder, store, options) as runtime:
+    async with working(eval.folder, store, options) as runtime:
         for entrant in entrants:
             tried: Sequence[Rubric | None] = [entrant.rubric] if entrant.rubric else [*rubrics] or [eval.rubric]
             for rubric in tried:
@@ -139,7 +140,7 @@ async def attempt(
     began, runs = monotonic(), []
     for source in sources:
         if positions := [row.item.position for row in rows if row.item.run_id == source.id]:
-            runs.append(await evaluate.rejudge(source, candidate.eval, store, options, positions))
+            runs.append(await evaluate.rejudge(source, candidate.eval, store, cast(WorkOptions, options), positions))
     seconds = monotonic() - began
     judged = [row for run in runs for row in store.judged(run.id)]
     calls = [call for row in judged for call in store.calls.behind(row.item, row.verdicts, all_tries=True)]

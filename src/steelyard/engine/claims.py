@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from steelyard.engine.evalfile import read_eval
-from steelyard.engine.evaluate import working
 from steelyard.engine.jobs import Jobs
 from steelyard.engine.options import JudgeOptions
+from steelyard.engine.working import working
 from steelyard.judges.report.claims import ClaimChecker, claim_checker
 from steelyard.nouns.rubric import Rubric
 from steelyard.nouns.run import Place

@@ -1,32 +1,25 @@
 """The engine's jobs: run an eval, and judge stored answers again. Each returns its runs."""
 
-import math
-import sys
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import asynccontextmanager, closing
-from pathlib import Path
+from collections.abc import Sequence
 
 from steelyard.agents.user import SimulatedUser
-from steelyard.engine import plan, rounds
+from steelyard.engine import plan
 from steelyard.engine.evalfile import Eval, EvalFile
-from steelyard.engine.options import JudgeOptions, Progress, RunOptions
+from steelyard.engine.finishing import NewReferee, choose_place, crew_for, finish, here
+from steelyard.engine.options import JudgeOptions, RunOptions, WorkOptions, notifier
 from steelyard.engine.scorer import Scorer
-from steelyard.engine.work import Answerer, together, work
+from steelyard.engine.working import start_answerer, working
 from steelyard.errors import InputError
 from steelyard.files.columns import normal
 from steelyard.files.suite import Suite, note_checks
 from steelyard.files.validation import validate
 from steelyard.nouns.check import Check
-from steelyard.nouns.run import Deciding, Item, Run, Selection
+from steelyard.nouns.run import Deciding, Run, Selection
 from steelyard.processes.functions import in_thread
 from steelyard.runtime import Runtime
-from steelyard.spending import Budget
-from steelyard.store import activity
-from steelyard.store.parts import Part, count_pending
+from steelyard.store.parts import count_pending
 from steelyard.store.store import Store
 from steelyard.text.phrases import count
-
-NewReferee = Callable[[Store, Sequence[Run]], rounds.Referee]
 
 
 def read_suite(eval: Eval, options: RunOptions) -> Suite:
@@ -49,12 +42,14 @@ async def run(
     asked = options.get("repeats")
     repeats = eval.file.repeats if asked is None else validate(EvalFile, {"repeats": asked}, "--repeats").repeats
     async with working(eval.folder, store, options) as runtime:
+        choose_place(runtime, options)
         if repeats > 1 and None not in sources.values():
             runtime.note("Recorded answers cannot be repeated, so each counts once.")
         live = [name for name, version in sources.items() if version is None]
         user = _user(eval, suite, runtime) if live else None
-        answerers = {name: await _answerer(name, eval, user, runtime) for name in live}
+        answerers = {name: await start_answerer(name, eval, user, runtime) for name in live}
         scorer = await Scorer.start(eval, suite.case_checks, runtime)
+        crew = crew_for(eval, answerers, scorer, runtime, options)
         runs, fresh = {}, {}
         for name, version in sources.items():
             answerer = answerers.get(name)
@@ -79,8 +74,7 @@ async def run(
         if fresh:
             new_runs = [runs[name] for name in fresh]
             await in_thread(lambda: store.add_runs(new_runs, plan.planned(suite, fresh, sources)))
-        jobs = [(run, answerers.get(name)) for name, run in runs.items()]
-        made = await _finish(jobs, scorer, store, runtime, options, referee if terms else None)
+        made = await finish(list(runs.values()), crew, runtime, referee if terms else None)
     # Taken to the end whatever its results, a run that was begun --until-decided is like any other.
     return [
         _on_terms(store, run, None) if run.deciding and not (terms or count_pending(store, run.id)) else run
@@ -95,18 +89,20 @@ def _on_terms(store: Store, run: Run, terms: Deciding | None) -> Run:
 
 
 async def rejudge(
-    source: Run, eval: Eval, store: Store, options: JudgeOptions, positions: Sequence[int] | None = None
+    source: Run, eval: Eval, store: Store, options: WorkOptions, positions: Sequence[int] | None = None
 ) -> Run:
     """With `positions`, the new run holds only those items, so it never stands for its version by name."""
     case_checks: dict[str, list[Check]] = {}
     for case in store.cases_with_checks(source.id):
         note_checks(case_checks, case)
     async with working(eval.folder, store, options) as runtime:
+        choose_place(runtime, options)
         scorer = await Scorer.start(eval, case_checks, runtime)
+        crew = crew_for(eval, {}, scorer, runtime, options)
         new = plan.copy_of(source, eval, scorer.snapshot(), whole=positions is None)
         runtime.cleanup.enter_context(store.database.lock([new.id]))
         store.add_copy(new, source.id, positions)
-        await _finish([(new, None)], scorer, store, runtime, options)
+        await finish([new], crew, runtime)
     return new
 
 
@@ -135,26 +131,9 @@ async def current(eval: Eval, suite: Suite, store: Store, options: JudgeOptions)
                 store.add_copy(new, earlier[0].id)
         runtime.cleanup.enter_context(store.database.lock([each.id for each in runs]))
         # A run that was made to stop early is not paid for to its end behind the user's back.
-        ordinary = [(each, None) for each in runs if not (each.deciding and each.deciding.stop)]
-        await _finish(ordinary, scorer, store, runtime, options)
+        ordinary = [each for each in runs if not (each.deciding and each.deciding.stop)]
+        await finish(ordinary, lambda runs: here(runs, {}, scorer, runtime, options), runtime)
     return runs
-
-
-def notifier(options: JudgeOptions) -> Callable[[str], None]:
-    return options.get("on_note") or (lambda note: print(note, file=sys.stderr))
-
-
-@asynccontextmanager
-async def working(folder: Path, store: Store, options: JudgeOptions) -> AsyncIterator[Runtime]:
-    note = notifier(options)
-    runtime = Runtime(folder, store, lambda text: note(store.secrets.hide(text)), batch=options.get("batch", False))
-    if (ceiling := options.get("budget")) is not None:
-        if not 0 <= ceiling < math.inf:
-            raise InputError(f"--budget is a number of US dollars, 0 or more, and not {ceiling}.")
-        runtime.budget = Budget(ceiling)
-    async with runtime.cleanup:
-        with closing(runtime.journal):
-            yield runtime
 
 
 def _user(eval: Eval, suite: Suite, runtime: Runtime) -> SimulatedUser | None:
@@ -173,56 +152,3 @@ def _user(eval: Eval, suite: Suite, runtime: Runtime) -> SimulatedUser | None:
         return SimulatedUser(settings, runtime)
     except InputError as error:
         raise InputError(f"{eval.place}, user: {error}") from None
-
-
-async def _answerer(name: str, eval: Eval, user: SimulatedUser | None, runtime: Runtime) -> Answerer:
-    try:
-        return Answerer(await eval.agents[name].start(runtime), eval.agents[name], user)
-    except InputError as error:
-        raise InputError(runtime.secrets.hide(f"{eval.place}, agent '{name}': {error}")) from None
-
-
-async def _finish(
-    jobs: Sequence[tuple[Run, Answerer | None]],
-    scorer: Scorer,
-    store: Store,
-    runtime: Runtime,
-    options: JudgeOptions,
-    referee: NewReferee | None = None,
-) -> list[Run]:
-    """Do what is left of these runs, all at once; or with a referee, as much as decides between them."""
-    runs = [run for run, _ in jobs]
-    answerers = {run.id: answerer for run, answerer in jobs}
-    run_ids = list(answerers)
-    total, done = sum(map(store.count_unfinished, run_ids)), 0
-    on_progress = options.get("on_progress")
-
-    def advance(step: int = 1) -> None:
-        nonlocal done
-        done += step
-        if on_progress:
-            on_progress(Progress(run_ids, done, total, runtime.journal.cost_usd))
-
-    if runtime.budget:
-        runtime.budget.spent += sum(store.calls.usage(run_id).cost_usd or 0 for run_id in run_ids)
-
-    reasons: dict[str, str] = {}
-
-    async def finish_items(run_id: str, items: Iterator[Item]) -> None:
-        if reason := await work(items, answerers[run_id], scorer, runtime.journal, advance):
-            store.set_stopped(run_id, reasons.setdefault(run_id, reason))
-
-    async def finish(part: Part | Store) -> bool:
-        await together(finish_items(run_id, part.unfinished(run_id)) for run_id in run_ids)
-        return not reasons
-
-    advance(0)
-    async with activity.at_work(store, run_ids):
-        if referee is None:
-            await finish(store)
-            return runs
-        runs = await rounds.until_decided(store, runs, referee(store, runs), finish)
-    # The versions go together, so what holds up one holds up all.
-    for run_id in run_ids if reasons else ():
-        store.set_stopped(run_id, reasons.get(run_id) or next(iter(reasons.values())))
-    return runs

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from steelyard.engine.evaluate import notifier, working
 from steelyard.engine.jobs import Jobs
-from steelyard.engine.options import JudgeOptions
+from steelyard.engine.options import JudgeOptions, notifier
 from steelyard.engine.seeds import Seeds
+from steelyard.engine.working import working
 from steelyard.files.grown import add_cases, ids_ever_in, read_grown
 from steelyard.growth.drafts import drafts
 from steelyard.growth.kinds import TYPOS

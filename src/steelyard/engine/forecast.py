@@ -5,10 +5,10 @@ from contextlib import suppress
 
 from steelyard.engine import plan
 from steelyard.engine.evalfile import Eval
-from steelyard.engine.evaluate import working
 from steelyard.engine.options import RunOptions
 from steelyard.engine.scorer import Scorer
 from steelyard.engine.work import together
+from steelyard.engine.working import working
 from steelyard.errors import Pending
 from steelyard.files.suite import Suite
 from steelyard.nouns.answer import Answer, Usage

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypedDict
 
+from steelyard.text.phrases import print_note
+
 
 @dataclass(frozen=True, slots=True)
 class Progress:
@@ -14,7 +16,13 @@ class Progress:
     cost_usd: float | None
 
 
-class ModelOptions(TypedDict, total=False):
+class Listeners(TypedDict, total=False):
+    on_note: Callable[[str], None]
+    """Told which judge is used, how columns were read, and the like. By default they go to standard error."""
+    on_progress: Callable[[Progress], None]
+
+
+class ModelOptions(Listeners, total=False):
     model: str | None
     """The judge, in place of the eval file's."""
     base_url: str | None
@@ -23,9 +31,6 @@ class ModelOptions(TypedDict, total=False):
     """A ceiling in US dollars on all that is paid, a resumed run's earlier calls included."""
     batch: bool
     """Send the judge's requests through its provider's batch service."""
-    on_note: Callable[[str], None]
-    """Told which judge is used, how columns were read, and the like. By default they go to standard error."""
-    on_progress: Callable[[Progress], None]
 
 
 class JudgeOptions(ModelOptions, total=False):
@@ -33,7 +38,12 @@ class JudgeOptions(ModelOptions, total=False):
     """A built-in name or a path, in place of the eval file's."""
 
 
-class GateOptions(JudgeOptions, total=False):
+class WorkOptions(JudgeOptions, total=False):
+    broker: str | None
+    """A Redis URL, to hand the work to `steelyard worker` processes."""
+
+
+class GateOptions(WorkOptions, total=False):
     gates: bool
     """False leaves out the eval file's gates, as when the baseline is yet to be made."""
     junit: str | os.PathLike[str] | None
@@ -56,3 +66,7 @@ class RunOptions(GateOptions, total=False):
     """With `until_decided`, also stop once the headline difference is shown to be smaller than this."""
     seed: int | None
     """With `until_decided`, of the order. It is 0 by default."""
+
+
+def notifier(options: Listeners) -> Callable[[str], None]:
+    return options.get("on_note") or print_note

@@ -141,7 +141,7 @@ def to_resume(store: Store, wanted: Run) -> Run | None:
     """The latest run of this version from this eval file, with this selection of cases."""
     wanted = store.as_stored(wanted)
     for earlier in store.runs(wanted.name):
-        changed = _changes(earlier, wanted)
+        changed = changes(earlier, wanted)
         same_file = earlier.eval_file == wanted.eval_file
         if earlier.suite.selection != wanted.suite.selection or (changed and not same_file):
             continue
@@ -193,7 +193,9 @@ def deciding(options: RunOptions, versions: int, resumed: Sequence[Run] = ()) ->
     return validate(Deciding, terms, "--until-decided")
 
 
-def _changes(earlier: Run, wanted: Run) -> list[str]:
+def changes(earlier: Run, wanted: Run) -> list[str]:
+    """What keeps the results of the one from being mixed with the other's."""
+
     def parts(run: Run) -> dict[str, Any]:
         # How many cases run at once has no bearing on an answer.
         agent = {name: value for name, value in run.agent.items() if name not in ("concurrency", "patience")}

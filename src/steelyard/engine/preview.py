@@ -2,8 +2,8 @@
 
 from steelyard.engine import plan
 from steelyard.engine.evalfile import Eval
-from steelyard.engine.evaluate import working
 from steelyard.engine.scorer import Scorer
+from steelyard.engine.working import working
 from steelyard.nouns.check import Check
 from steelyard.nouns.run import Run, SuiteSnapshot
 from steelyard.spending import Forecast

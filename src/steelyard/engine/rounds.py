@@ -17,6 +17,9 @@ _AT_ONCE = 2
 _FEWEST_CASES = 16
 _GROWTH = 0.1
 
+Finish = Callable[[Part | Store], Coroutine[Any, Any, bool]]
+"""Does a part of some runs, or all that the store has left of them, and says whether none of it is pending."""
+
 
 class Referee(Protocol):
     def promising(self, part: Part) -> bool:
@@ -31,10 +34,8 @@ class _Round(NamedTuple):
     begun: bool
 
 
-async def until_decided(
-    store: Store, runs: Sequence[Run], referee: Referee, finish: Callable[[Part], Coroutine[Any, Any, bool]]
-) -> list[Run]:
-    """Returns the runs, with their stop if they made one. `finish` does a part, and says whether none is pending.
+async def until_decided(store: Store, runs: Sequence[Run], referee: Referee, finish: Finish) -> list[Run]:
+    """Returns the runs, with their stop if they made one.
 
     They stop only with no round under way. So what is scored is a whole prefix of the order, slow cases and all,
     and timing has no bearing on where it ends.

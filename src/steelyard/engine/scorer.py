@@ -24,6 +24,7 @@ from steelyard.text.jsontext import dumps
 class Scorer:
     judge: Judge | None
     checker: Checker
+    case_checks: dict[str, list[Check]]
     max_judge_failures: float
 
     @classmethod
@@ -37,7 +38,7 @@ class Scorer:
         judge = await _start_judge(eval, eval.rubric, runtime) if eval.rubric else None
         if judge and eval.file.report:
             judge = await eval.file.report.start(judge, runtime)
-        scorer = cls(judge, checker, eval.file.max_judge_failures)
+        scorer = cls(judge, checker, case_checks, eval.file.max_judge_failures)
         if judge:
             judge.serve_runs(scorer._admits)
         return scorer

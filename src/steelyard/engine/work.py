@@ -21,6 +21,8 @@ class Answerer:
 
     def __init__(self, agent: Agent, settings: AgentSettings, user: SimulatedUser | None = None) -> None:
         self.agent, self.settings, self.user = agent, settings, user
+        self.waiting = 0
+        """The cases that wait for a seat."""
         # The seat that was freed last is taken first, so no more workers start than are needed.
         self.seats: asyncio.LifoQueue[int] = asyncio.LifoQueue()
         for seat in reversed(range(settings.concurrency)):
@@ -33,19 +35,29 @@ class Answerer:
 
 
 async def work(
-    items: Iterator[Item], answerer: Answerer | None, scorer: Scorer, journal: Journal, on_done: Callable[[], None]
-) -> str | None:
-    """Returns why some items are still pending, if any are."""
-    reason: str | None = None
-    halted = False
+    items: Iterator[Item],
+    answerer: Answerer | None,
+    scorer: Scorer,
+    journal: Journal,
+    on_done: Callable[[], None],
+    may_begin: Callable[[], bool] = lambda: True,
+) -> Pending | None:
+    """Returns why some items are still pending, unless it is only that they were not to begin."""
+    held_up: Pending | None = None
 
-    async def answer(item: Item) -> Answer:
+    def goes_on() -> bool:
+        return not (held_up and held_up.halt) and may_begin()
+
+    async def answer(item: Item) -> Answer | None:
         if answerer is None:
             raise Pending("Some cases have no answer to judge")
+        answerer.waiting += 1
         seat = await answerer.seats.get()
+        answerer.waiting -= 1
         try:
-            if halted:
-                raise Pending(reason or "", halt=True)
+            journal.check()
+            if not goes_on():
+                return None
             given = await conversation.answer(
                 answerer.agent, item, seat, answerer.settings.timeout, answerer.user, journal.save_answer
             )
@@ -55,22 +67,27 @@ async def work(
             answerer.seats.put_nowait(seat)
 
     async def take_items() -> None:
-        nonlocal reason, halted
-        while not halted and (item := next(items, None)):
+        nonlocal held_up
+        while goes_on() and (item := next(items, None)):
             try:
                 given = item.answer if item.answer and not item.answer.unfinished else await answer(item)
-                journal.save_verdicts(item, *await scorer.score(item, given))
-                on_done()
+                if given:
+                    journal.save_verdicts(item, *await scorer.score(item, given))
+                    on_done()
             except Pending as pending:
-                if not halted:
-                    reason, halted = str(pending), pending.halt
+                if not (held_up and held_up.halt):
+                    held_up = pending
             # Rules alone never wait, and the loop needs turns to save and to be interrupted.
             await asyncio.sleep(0)
 
-    # Enough in hand to keep every seat and every place at the judge busy, and no more: memory stays flat.
-    in_hand = (answerer.settings.concurrency if answerer else 0) + 2 * (scorer.judge.concurrency if scorer.judge else 0)
-    await together(take_items() for _ in range(max(in_hand, _FEWEST_IN_HAND)))
-    return reason
+    await together(take_items() for _ in range(in_hand(answerer, scorer)))
+    return held_up
+
+
+def in_hand(answerer: Answerer | None, scorer: Scorer) -> int:
+    """Enough items to keep every seat and every place at the judge busy, and no more: memory stays flat."""
+    seats = answerer.settings.concurrency if answerer else 0
+    return max(seats + 2 * (scorer.judge.concurrency if scorer.judge else 0), _FEWEST_IN_HAND)
 
 
 async def together(jobs: Iterable[Coroutine[Any, Any, None]]) -> None:

@@ -52,11 +52,12 @@ class LocalWork:
         # PyTorch's threads would spin while they wait, which is many times slower on cores that agents use too.
         os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
         self._journal, self._dry = runtime.journal, runtime.forecast is not None
+        self._idle = self._dry or runtime.hands_over
         self._thread = ThreadPoolExecutor(1)
         runtime.cleanup.callback(self._thread.shutdown, wait=False, cancel_futures=True)
 
     async def load(self, load: Callable[[], None]) -> None:
-        if not self._dry:
+        if not self._idle:
             await asyncio.wrap_future(self._thread.submit(load))
 
     async def once(self, model: str, prompt: str, work: Callable[[], Any], place: Place) -> tuple[Any, str]:

@@ -58,7 +58,7 @@ class Endpoint:
         return parts._replace(path=parts.path.removesuffix(path) + path).geturl()
 
 
-def resolve(settings: ModelSettings) -> Endpoint:
+def resolve(settings: ModelSettings, *, needs_key: bool = True) -> Endpoint:
     prefix, model = _split(settings)
     provider = PROVIDERS[prefix]
     from_variables = _urls_from_variables(provider)
@@ -69,7 +69,7 @@ def resolve(settings: ModelSettings) -> Endpoint:
     trusted = hosted or _origin(base_url) in map(_origin, from_variables)
     variable = settings.api_key_env or (provider.key_variable if trusted else None)
     key = os.environ.get(variable, "").strip() if variable else None
-    if variable and not key and (hosted or settings.api_key_env):
+    if needs_key and variable and not key and (hosted or settings.api_key_env):
         raise InputError(f"{prefix}/{model} needs a key. Set {variable} in the environment or in a .env file.")
     if key and not (key.isascii() and key.isprintable()):
         raise InputError(f"{variable} holds characters that no key has. Copy the key again.")

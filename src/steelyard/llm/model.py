@@ -19,6 +19,7 @@ from steelyard.llm.habits import Habits, Tries
 from steelyard.llm.prices import Prices
 from steelyard.llm.providers import Structure
 from steelyard.llm.wire import Reply, Request, Wire
+from steelyard.net.gate import Gate
 from steelyard.net.http import Dropped, Response, Unreachable
 from steelyard.net.limiter import TRIES, Busy, Glitch, Limiter
 from steelyard.nouns.run import Call, Place
@@ -65,7 +66,7 @@ class Model:
         temperature: float | None = None,
         batch: bool = False,
     ) -> None:
-        self.endpoint = endpoint = resolve(settings)
+        self.endpoint = endpoint = resolve(settings, needs_key=not runtime.hands_over)
         self.wire = _WIRES[endpoint.provider.wire]
         self.identity = {
             **endpoint.identity(),
@@ -75,6 +76,7 @@ class Model:
         }
         runtime.secrets.add(settings.api_key_env or "key", endpoint.key or "")
         runtime.secrets.add_from_url(endpoint.base_url)
+        runtime.secrets.add_from_fields(settings.parameters)
         self._settings, self._runtime, self._timeout = settings, runtime, timeout
         self._fingerprint = digest(self.identity)
         self._url = endpoint.url(self.wire.PATH)
@@ -86,7 +88,8 @@ class Model:
         self._queue = BatchQueue(endpoint, self._fingerprint, runtime) if endpoint.prefix in SERVICES else None
         self.concurrency = MOST_REQUESTS if self._batch else concurrency or endpoint.provider.concurrency
         limits = (None, None) if self._batch else (settings.requests_per_minute, settings.tokens_per_minute)
-        self._limiter = Limiter(self.concurrency, settings.patience, *limits)
+        gate = runtime.share(dumps([endpoint.identity(), limits]), Gate(*limits))
+        self._limiter = Limiter(self.concurrency, settings.patience, gate)
         self._prices = Prices(settings.price, endpoint.provider.price_list, endpoint.model)
         self._spender = Spender(endpoint.name, self._prices, runtime.budget) if runtime.budget else None
         form = forms.first_form(endpoint, structure, temperature)

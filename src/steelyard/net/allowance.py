@@ -31,6 +31,12 @@ class Reading(NamedTuple):
     """The seconds until all of the limit is back."""
 
 
+def limit_headers(headers: Mapping[str, str]) -> dict[str, str]:
+    """Those that `readings` looks at, and no other."""
+    names = (name.replace("remaining", part) for name in _HEADERS for part in ("remaining", "limit", "reset"))
+    return {name: headers[name] for name in names if name in headers}
+
+
 def readings(headers: Mapping[str, str]) -> Iterator[Reading]:
     for name, of_tokens in _HEADERS.items():
         if name in headers:

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from steelyard.net.allowance import Allowance, readings
 from steelyard.net.pacing import Pace
@@ -13,6 +13,7 @@ from steelyard.net.quota import Quota
 _RAMP_SECONDS = 0.003
 _RAMP_UP_TO = 64
 _RANKS = 9
+BACK_OFF_SECONDS = 0.1
 # After this long a request goes whatever the headers said: they may be wrong, and a refusal gives the user a reason.
 _LONGEST_SILENCE = 61
 
@@ -25,11 +26,27 @@ class Ticket(NamedTuple):
     """Of this request and all before it."""
 
 
+class Passage(Protocol):
+    """A gate, here or on another machine."""
+
+    async def enter(self, tokens: int, refusals: int) -> Ticket:
+        """Each entry is followed by `leave`."""
+
+    def leave(self, ticket: Ticket, *, served: bool) -> None: ...
+
+    def observe(self, ticket: Ticket, headers: Mapping[str, str]) -> None: ...
+
+    def refuse(self, ticket: Ticket, asked: float | None, *, overloaded: bool) -> None: ...
+
+    def abandon(self) -> None:
+        """Nothing more will be sent, so nobody need wait."""
+
+
 class Gate:
-    def __init__(self, requests_per_minute: float | None, tokens_per_minute: float | None, least_wait: float) -> None:
+    def __init__(self, requests_per_minute: float | None = None, tokens_per_minute: float | None = None) -> None:
         given = ((requests_per_minute, False), (tokens_per_minute, True))
         self._quotas = [(Quota(limit), of_tokens) for limit, of_tokens in given if limit]
-        self._pace = Pace(least_wait)
+        self._pace = Pace(BACK_OFF_SECONDS)
         self._allowances: dict[str, Allowance] = {}
         self._last = Ticket(0, 0, 0, 0)
         self._in_flight = self._places = 0
@@ -40,7 +57,6 @@ class Gate:
         self._abandoned = False
 
     async def enter(self, tokens: int, refusals: int) -> Ticket:
-        """Each entry is followed by `leave`."""
         clock = asyncio.get_running_loop().time
         if self._opens_at(tokens) > clock():
             await self._wait(tokens, refusals)
@@ -53,16 +69,13 @@ class Gate:
         self._last = Ticket(self._pace.send(now), now, tokens, self._last.all_tokens + tokens)
         return self._last
 
-    def leave(self) -> None:
+    def leave(self, ticket: Ticket, *, served: bool) -> None:
         self._in_flight -= 1
+        # Each answer earns a place, so a quick service does not wait for the ramp.
+        self._places += served
         self._news.set()
 
-    def widen(self) -> None:
-        """Each answer earns a place, so a quick service does not wait for the ramp."""
-        self._places += 1
-
     def abandon(self) -> None:
-        """Nothing more will be sent, so nobody need wait."""
         self._abandoned = True
         self._news.set()
 

@@ -8,12 +8,11 @@ from contextvars import ContextVar
 from typing import TypeVar
 
 from steelyard.errors import Pending
-from steelyard.net.gate import Gate, Ticket
+from steelyard.net.gate import BACK_OFF_SECONDS, Gate, Passage, Ticket
 
 T = TypeVar("T")
 
 TRIES = 6
-BACK_OFF_SECONDS = 0.1
 _GIVEN_UP_IN_A_ROW = 4
 _MOST_DOUBLINGS = 3
 _MOST_ROUTINE_REFUSALS = 8
@@ -39,17 +38,11 @@ class Glitch(Exception):
 
 
 class Limiter:
-    def __init__(
-        self,
-        concurrency: int,
-        patience: float,
-        requests_per_minute: float | None = None,
-        tokens_per_minute: float | None = None,
-    ) -> None:
+    def __init__(self, concurrency: int, patience: float, gate: Passage | None = None) -> None:
         """`patience` is for how many seconds on end the service may do nothing but ask us to wait."""
         self._slots = asyncio.Semaphore(concurrency)
         self._patience = patience
-        self._gate = Gate(requests_per_minute, tokens_per_minute, BACK_OFF_SECONDS)
+        self._gate = gate or Gate()
         self._busy_since: float | None = None
         self._successes = 0
         self._given_up = 0
@@ -83,7 +76,7 @@ class Limiter:
         refusals = 0
         while True:
             ticket = await self._gate.enter(tokens, refusals)
-            outer = _ticket.set(ticket)
+            outer, served = _ticket.set(ticket), False
             try:
                 if self._halt:
                     raise Pending(self._halt, halt=True)
@@ -98,17 +91,18 @@ class Limiter:
                 self._successes += 1
                 self._given_up, self._busy_since = 0, None
                 self._fewest_refusals = min(self._fewest_refusals, refusals)
-                self._gate.widen()
+                served = True
                 return result
             finally:
                 _ticket.reset(outer)
-                self._gate.leave()
+                self._gate.leave(ticket, served=served)
             refusals += 1
             await self._pause(wait)
 
     async def _pause(self, seconds: float) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._halted.wait(), seconds)
+            async with asyncio.timeout(seconds):
+                await self._halted.wait()
 
     def _check_patience(self, busy: Busy) -> None:
         now = asyncio.get_running_loop().time()

@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
 from steelyard.errors import InputError, Pending
+from steelyard.net.gate import Gate
 from steelyard.net.http import Dropped, Response, Unreachable, checked_url, host_of
 from steelyard.net.limiter import Busy, Glitch, Limiter
 from steelyard.pages.addresses import check_for_others, web_url
 from steelyard.pages.content import Extractor, checked
-from steelyard.pages.pace import Pace
 from steelyard.pages.page import Page, Unreadable
 from steelyard.pages.settings import PageSettings
 from steelyard.runtime import Runtime
@@ -46,16 +46,17 @@ class Service(ABC):
         variables = (settings.api_key_env,) if settings.api_key_env else self.KEY_VARIABLES if trusted else ()
         variable, key = _key(variables)
         self._advice = f"Check {variable}" if key else f"Set {' or '.join(variables) or '`api_key_env`'}"
-        if not key and (settings.api_key_env or (hosted and self.NEEDS_KEY)):
+        if not (key or runtime.hands_over) and (settings.api_key_env or (hosted and self.NEEDS_KEY)):
             raise InputError(f"{self.NAME} needs a key. {self._advice} in the environment or in a .env file.")
         if key and urlsplit(self._base).username:
             raise InputError(f"{self.NAME} has both a key and a login in its URL. Keep one.")
         runtime.secrets.add(variable, key)
+        runtime.secrets.add_from_url(self._base)
 
         self.label = f"through {self.NAME} at {host_of(self._base)}"
         self._headers = {"Accept": "application/json", **({"Authorization": f"Bearer {key}"} if key else {})}
-        self._limiter = Limiter(settings.concurrency or self.AT_ONCE, PATIENCE)
-        self._pace = Pace(settings.per_minute or (self._per_minute(bool(key)) if hosted else None))
+        gate = Gate(settings.per_minute or (self._per_minute(bool(key)) if hosted else None))
+        self._limiter = Limiter(settings.concurrency or self.AT_ONCE, PATIENCE, runtime.share(self.label, gate))
         self._extractor = Extractor()
 
     async def read(self, url: str) -> Page:
@@ -73,7 +74,6 @@ class Service(ABC):
     async def _attempt(self, url: str) -> tuple[str, str] | Unreadable:
         if not self._settings.allow_private:
             await check_for_others(web_url(url))
-        await self._pace.turn()
         try:
             async with asyncio.timeout(self._settings.timeout + _GRACE):
                 response = await self._send(url)

@@ -8,6 +8,7 @@ from time import time
 from sqlalchemy import select
 
 from steelyard.errors import InputError
+from steelyard.store import orders
 from steelyard.store.schema import figures, means, runs
 from steelyard.store.store import Store
 
@@ -37,7 +38,8 @@ async def at_work(store: Store, run_ids: Sequence[str]) -> AsyncIterator[None]:
 
 def active(store: Store) -> set[str]:
     with store.database.read() as connection:
-        return set(connection.scalars(select(runs.c.id).where(runs.c.active_at > time() - _QUIET_SECONDS)))
+        followed = set(connection.scalars(select(runs.c.id).where(runs.c.active_at > time() - _QUIET_SECONDS)))
+    return followed | orders.being_worked_on(store)
 
 
 def _mark(store: Store, run_ids: Sequence[str], at: float | None) -> None:

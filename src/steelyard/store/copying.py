@@ -20,7 +20,7 @@ from steelyard.text.jsontext import loads
 
 _BYTES_A_STATEMENT = 2**22
 # What workers have in hand means nothing in another store.
-_TABLES = [table for table in schema.metadata.sorted_tables if table.name not in ("orders", "chunks", "shifts")]
+_TABLES = [table for table in schema.metadata.sorted_tables if table not in schema.TRANSIENT]
 # The tables whose highest `number` means the latest, with the column that has a row's time and the way to read it.
 _TIMED: dict[str, tuple[str, Callable[[str], str]]] = {
     "runs": ("snapshot", lambda snapshot: loads(snapshot)["created_at"]),

@@ -8,9 +8,9 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import Connection, bindparam, select
 
 from steelyard.errors import InputError
 from steelyard.nouns.answer import Answer
@@ -21,6 +21,10 @@ from steelyard.store.schema import answers, calls, items, texts, verdicts
 from steelyard.store.store import Store
 from steelyard.text.jsontext import digest, dumps
 
+if TYPE_CHECKING:
+    from steelyard.store.shifts import Shift
+
+_ELSEWHERE_SECONDS = 0.2
 _FIND = select(calls.c.key, calls.c.reply).where(calls.c.key.in_(bindparam("keys")), calls.c.problem.is_(None))
 _SETTLE = items.update().where(items.c.run_id == bindparam("run"), items.c.position == bindparam("place"))
 
@@ -29,12 +33,16 @@ _SETTLE = items.update().where(items.c.run_id == bindparam("run"), items.c.posit
 class _Batch:
     writes: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     replies: dict[str, str | None] = field(default_factory=dict)
+    elsewhere: set[str] = field(default_factory=set)
+    """Of the replies looked for, those that another worker is asking for."""
+    asked: list[str] = field(default_factory=list)
     done: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class Journal:
-    def __init__(self, store: Store) -> None:
-        self._database = store.database
+    def __init__(self, store: Store, shift: "Shift | None" = None) -> None:
+        """A worker gives its `shift`."""
+        self._database, self._shift = store.database, shift
         self._hide = store.secrets.hide
         self._statements = {
             "texts": self._database.insert(texts),
@@ -56,12 +64,11 @@ class Journal:
             await other.wait()
         self._asking[key] = asyncio.Event()
         try:
-            batch = self._open()
-            batch.replies[key] = None
-            await self._saved()
-            yield batch.replies[key]
+            yield await self._find(key)
         finally:
             self._asking.pop(key).set()
+            if self._shift and not self._error:
+                self._open().asked.append(key)
 
     async def save_call(self, call: Call) -> None:
         if call.system not in self._systems:
@@ -85,14 +92,14 @@ class Journal:
             },
         )
         self.cost_usd = None if self.cost_usd is None or call.cost_usd is None else self.cost_usd + call.cost_usd
-        await self._saved()
+        await self.saved()
 
     async def save_answer(self, item: Item, answer: Answer) -> Answer:
         """Returns the answer as it is stored: with no key in it."""
         body = answer.compact()
         hidden = self._hide(body)
         self._add("answers", {"run_id": item.run_id, "position": item.position, "body": hidden})
-        await self._saved()
+        await self.saved()
         return answer if hidden == body else Answer.model_validate_json(hidden)
 
     def save_verdicts(self, item: Item, given: list[Verdict], outcome: Outcome) -> None:
@@ -114,40 +121,64 @@ class Journal:
         place = {"run": item.run_id, "place": item.position}
         self._add("items", {**place, "status": outcome.status, "overall": outcome.overall, "passed": outcome.passed})
 
-    def close(self) -> None:
-        self._flush()
+    async def saved(self) -> None:
+        """Wait until all that was given so far is committed."""
+        await self._open().done.wait()
+        self.check()
+
+    def check(self) -> None:
+        """Raises the fault that keeps results from being saved, so that no more are paid for."""
         if self._error:
             raise self._error
+
+    def close(self) -> None:
+        self._flush()
+        self.check()
+
+    async def _find(self, key: str) -> str | None:
+        while True:
+            batch = self._open()
+            batch.replies[key] = None
+            await self.saved()
+            if batch.replies[key] is not None or key not in batch.elsewhere:
+                return batch.replies[key]
+            await asyncio.sleep(_ELSEWHERE_SECONDS)
 
     def _add(self, table: str, row: dict[str, Any]) -> None:
         self._open().writes.setdefault(table, []).append(row)
 
     def _open(self) -> _Batch:
-        if self._error:
-            raise self._error
+        self.check()
         if self._batch is None:
             self._batch = _Batch()
             asyncio.get_running_loop().call_soon(self._flush)
         return self._batch
-
-    async def _saved(self) -> None:
-        await self._open().done.wait()
-        if self._error:
-            raise self._error
 
     def _flush(self) -> None:
         batch, self._batch = self._batch, None
         if batch is None:
             return
         try:
-            with self._database.write() if batch.writes else self._database.read() as connection:
-                for table, statement in self._statements.items():
-                    if table in batch.writes:
-                        connection.execute(statement, batch.writes[table])
-                if batch.replies:
-                    found = connection.execute(_FIND.order_by(calls.c.number), {"keys": list(batch.replies)})
-                    batch.replies.update({key: reply for key, reply in found})  # noqa: C416
+            if batch.writes or batch.replies or batch.asked:
+                with self._database.write() if batch.writes or self._shift else self._database.read() as connection:
+                    self._send(batch, connection)
         except Exception as error:
             self._error = error if isinstance(error, InputError) else InputError(f"Saving failed: {error!r}")
         finally:
             batch.done.set()
+
+    def _send(self, batch: _Batch, connection: Connection) -> None:
+        if self._shift:
+            self._shift.check(connection)
+        # In one order everywhere, so that two processes never wait for each other.
+        batch.writes.get("texts", []).sort(key=lambda row: row["digest"])
+        for table, statement in self._statements.items():
+            if table in batch.writes:
+                connection.execute(statement, batch.writes[table])
+        if batch.replies:
+            if self._shift:
+                batch.elsewhere = batch.replies.keys() - self._shift.ask(connection, batch.replies)
+            found = connection.execute(_FIND.order_by(calls.c.number), {"keys": list(batch.replies)})
+            batch.replies.update({key: reply for key, reply in found})  # noqa: C416
+        if self._shift and batch.asked:
+            self._shift.asked(connection, batch.asked)

@@ -1,6 +1,6 @@
 """Some of the items of runs, chosen by position."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import select
@@ -18,10 +18,10 @@ class Part:
     positions: Mapping[str, Sequence[int]]
     """By run."""
 
-    def unfinished(self, run_id: str) -> Iterator[Item]:
+    def unfinished(self, run_id: str, statuses: Collection[str] = UNFINISHED) -> Iterator[Item]:
         for page in self._pages(run_id):
             for judged in self.store.judged(run_id, positions=page):
-                if judged.outcome.status in UNFINISHED:
+                if judged.outcome.status in statuses:
                     yield judged.item
 
     def count_items(self, run_id: str) -> int:
@@ -45,3 +45,15 @@ class Part:
 
 def count_pending(store: Store, run_id: str) -> int:
     return store.count_items(run_id, items.c.status == "pending")
+
+
+def positions_with(store: Store, run_id: str, status: str, among: Sequence[int] | None = None) -> Iterator[int]:
+    """Those of a run's items that have this status, in order; or of the given ones, in theirs."""
+    query = select(items.c.position).where(items.c.run_id == run_id, items.c.status == status)
+    with store.database.read() as connection:
+        if among is None:
+            yield from connection.scalars(query.order_by(items.c.position), execution_options={"yield_per": 10_000})
+        for start in range(0, len(among or ()), _PAGE):
+            page = (among or ())[start : start + _PAGE]
+            found = set(connection.scalars(query.where(items.c.position.in_(page))))
+            yield from (position for position in page if position in found)

@@ -1,7 +1,7 @@
 """Runs in the store: planning them, finding them, and reading what they hold."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -84,7 +84,7 @@ class Store:
                 connection.execute(
                     self.database.insert(texts), [{"digest": key, "body": hide(body)} for body, key in bodies.items()]
                 )
-                connection.execute(items.insert(), [_item_row(row, bodies[row.case]) for row in page])
+                connection.execute(items.insert(), [_item_row(row, bodies[row.case], hide) for row in page])
                 given = [
                     {"run_id": row.run_id, "position": row.position, "body": hide(row.answer)}
                     for row in page
@@ -295,14 +295,14 @@ class Store:
         return found
 
 
-def _item_row(row: Planned, case_digest: str) -> dict[str, Any]:
+def _item_row(row: Planned, case_digest: str, hide: Callable[[str], str]) -> dict[str, Any]:
     return {
         "run_id": row.run_id,
         "position": row.position,
-        "case_id": row.case_id,
+        "case_id": hide(row.case_id),
         "case_key": row.key,
-        "case_group": row.group,
-        "slices": dumps(row.slices),
+        "case_group": row.group and hide(row.group),
+        "slices": hide(dumps(row.slices)),
         "case_digest": case_digest,
         "status": "pending",
     }

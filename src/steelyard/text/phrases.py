@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -29,6 +30,11 @@ def say(english: str, chinese: str) -> str:
 def in_language(sample: str, english: str, chinese: str) -> str:
     """The wording that suits whoever wrote `sample`."""
     return chinese if re.search("[\u4e00-\u9fff]", sample) else english
+
+
+def print_note(text: str) -> None:
+    """Where a caller has given no `on_note`."""
+    print(text, file=sys.stderr)
 
 
 def count(number: int, noun: str) -> str:

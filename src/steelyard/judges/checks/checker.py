@@ -25,6 +25,7 @@ _MOST_MISSTEPS = 4
 class Checker:
     def __init__(self, shared: Mapping[str, Check], functions: Functions, runtime: Runtime) -> None:
         self._shared, self._functions, self._secrets = shared, functions, runtime.secrets
+        self.code = functions.code
         self._seats: asyncio.LifoQueue[int] = asyncio.LifoQueue()
         for seat in reversed(range(_SEATS)):
             self._seats.put_nowait(seat)
@@ -35,7 +36,7 @@ class Checker:
         return cls(shared, await Functions.start(list(references), runtime), runtime)
 
     def snapshot(self) -> dict[str, dict[str, Any]]:
-        code = {"code": self._functions.code}
+        code = {"code": self.code}
         return {name: check.plain() | (code if check.python else {}) for name, check in self._shared.items()}
 
     def of(self, case: Case) -> Mapping[str, Check]:

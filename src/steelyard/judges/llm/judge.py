@@ -75,7 +75,7 @@ class LlmSettings(JudgeSettings, ModelSettings):
 
 
 def can_batch(settings: JudgeSettings) -> bool:
-    return isinstance(settings, LlmSettings) and resolve(settings).prefix in SERVICES
+    return isinstance(settings, LlmSettings) and resolve(settings, needs_key=False).prefix in SERVICES
 
 
 class _Stage(NamedTuple):

@@ -1,0 +1,89 @@
+"""Workers, and the runs that were handed to them."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from typing import Unpack
+
+from steelyard.analysis.evaluation import evaluation
+from steelyard.analysis.results import Evaluation
+from steelyard.analysis.summary import summary_of
+from steelyard.api.bridges import blocking
+from steelyard.api.reading import RunRef, find, open_store
+from steelyard.api.running import refuse_unknown
+from steelyard.engine.options import Listeners, notifier
+from steelyard.engine.workers.brief import Brief
+from steelyard.engine.workers.following import Follower
+from steelyard.engine.workers.handing import CANCELLED, going_on
+from steelyard.errors import InputError
+from steelyard.files.environment import load_environment
+from steelyard.processes.functions import in_thread
+from steelyard.store import orders
+from steelyard.store.orders import Order
+from steelyard.store.store import Store
+from steelyard.text.phrases import print_note
+
+
+def worker(
+    broker: str | None = None, *, slots: int | None = None, on_note: Callable[[str], None] | None = None
+) -> None:
+    """Work on the runs that are handed to this broker, or STEELYARD_BROKER, until a signal ends the process.
+
+    `slots` is how many cases each agent is given at once here, in place of its `concurrency`.
+    """
+    load_environment()
+    if not (url := broker or os.environ.get("STEELYARD_BROKER", "").strip()):
+        raise InputError("Name the broker: --broker redis://HOST:6379/0, or set STEELYARD_BROKER.")
+    if slots is not None and not 1 <= slots <= 4096:
+        raise InputError(f"--slots is a number from 1 to 4096, and not {slots}.")
+    from steelyard.engine.workers.process import serve
+
+    serve(url, slots, on_note or print_note, summary_of)
+
+
+@blocking
+async def attach(run: RunRef, **options: Unpack[Listeners]) -> Evaluation:
+    """Wait for workers to finish a run, with those that were handed over beside it, and sum them up."""
+    refuse_unknown(options, Listeners)
+    note = notifier(options)
+    with open_store() as store:
+        order = _order_of(store, run)
+        follower = Follower(store, order, note, options.get("on_progress"))
+        follower.handed = follower.total = sum((await follower.look()).left.values())
+        try:
+            await follower.wait()
+        except asyncio.CancelledError:
+            note(going_on(order))
+            raise
+        if Brief.model_validate_json(order.brief).file.gates:
+            note("The eval's gates are not applied here. `steelyard run EVAL --resume` applies them to these runs.")
+        return await _summed_up(store, order)
+
+
+@blocking
+async def cancel(run: RunRef, **options: Unpack[Listeners]) -> Evaluation:
+    """Stop the workers on a run, and on those that were handed over beside it. What is finished is kept."""
+    refuse_unknown(options, Listeners)
+    with open_store() as store:
+        order = _order_of(store, run)
+        follower = Follower(store, order, notifier(options), None)
+        if (await follower.look()).left:
+            for run_id in order.run_ids:
+                store.set_stopped(run_id, CANCELLED)
+        orders.stop(store, order, "closed")
+        await follower.wait()
+        return await _summed_up(store, order)
+
+
+def _order_of(store: Store, reference: RunRef) -> Order:
+    run = find(store, reference)
+    if order := orders.of_run(store, run.id):
+        return order
+    raise InputError(
+        f"Run {run.id} of '{run.name}' was not handed to workers. `steelyard show {run.id}` shows it, "
+        "and Ctrl-C stops the command that runs it."
+    )
+
+
+async def _summed_up(store: Store, order: Order) -> Evaluation:
+    return await in_thread(lambda: evaluation(store, [store.find(run_id) for run_id in order.run_ids]))

@@ -1,0 +1,44 @@
+"""The commands for work on many machines."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+from typer import Option
+
+import steelyard
+from steelyard.cli.options import RunName
+from steelyard.cli.output import AsJson, emit, evaluate, reported
+
+
+def worker(
+    broker: Annotated[
+        str | None, Option(metavar="URL", help="redis://HOST:6379/0. By default, STEELYARD_BROKER.")
+    ] = None,
+    slots: Annotated[
+        int | None, Option(metavar="N", help="Cases at once for each agent here. By default, its `concurrency`.")
+    ] = None,
+) -> None:
+    """Work on the runs that are handed to a broker, until stopped."""
+    with reported(as_json=False):
+        steelyard.worker(broker, slots=slots)
+
+
+def attach(run: RunName, as_json: AsJson = False) -> None:
+    """Follow a run that workers are on, and sum it up when they are done."""
+    evaluate(steelyard.attach, run, as_json=as_json, again="steelyard run EVAL --resume --broker URL")
+
+
+def cancel(run: RunName, as_json: AsJson = False) -> None:
+    """Stop the workers on a run. What is finished is kept."""
+    with reported(as_json):
+        result = steelyard.cancel(run)
+    lines = [
+        f"{each.name} ({each.id}) had finished."
+        if not each.pending
+        else f"Cancelled {each.name} ({each.id}), with {each.pending:,} of {each.cases:,} cases left for --resume."
+        for each in result.runs
+    ]
+    emit(result, as_json, "\n".join(lines))
+
+
+COMMANDS: tuple[Callable[..., None], ...] = (worker, attach, cancel)

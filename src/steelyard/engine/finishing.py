@@ -1,0 +1,94 @@
+"""Takes stored runs to their end, in this process or through workers."""
+
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+
+from steelyard.engine import rounds
+from steelyard.engine.evalfile import Eval
+from steelyard.engine.options import Listeners, Progress, WorkOptions
+from steelyard.engine.scorer import Scorer
+from steelyard.engine.work import Answerer, together, work
+from steelyard.errors import InputError
+from steelyard.nouns.run import Run
+from steelyard.runtime import Runtime
+from steelyard.store import activity
+from steelyard.store.parts import Part
+from steelyard.store.store import Store
+
+NewReferee = Callable[[Store, Sequence[Run]], rounds.Referee]
+Crew = Callable[[Sequence[Run]], AbstractAsyncContextManager[rounds.Finish]]
+"""Whoever does the work."""
+
+
+def choose_place(runtime: Runtime, options: WorkOptions) -> None:
+    """Before anything is started, since what is started for workers needs no keys."""
+    if broker := options.get("broker"):
+        from steelyard.engine.workers.broker import check_servers
+
+        if options.get("batch"):
+            raise InputError(
+                "--batch leaves the judging to the provider, so workers would only wait. Use it or --broker."
+            )
+        check_servers(broker, runtime.store)
+        runtime.hands_over = True
+
+
+def crew_for(
+    eval: Eval, answerers: Mapping[str, Answerer], scorer: Scorer, runtime: Runtime, options: WorkOptions
+) -> Crew:
+    """`answerers` are by version. Raises InputError where the eval cannot be handed over."""
+    if not (broker := options.get("broker")):
+        return lambda runs: here(runs, answerers, scorer, runtime, options)
+    from steelyard.engine.workers.brief import Brief
+    from steelyard.engine.workers.handing import handed_over
+
+    brief = Brief.of(eval, list(answerers), scorer, runtime.secrets)
+    return lambda runs: handed_over(runs, brief, broker, runtime, options)
+
+
+async def finish(runs: list[Run], crew: Crew, runtime: Runtime, referee: NewReferee | None = None) -> list[Run]:
+    """Do what is left of these runs, all at once; or with a referee, as much as decides between them."""
+    store, run_ids = runtime.store, [run.id for run in runs]
+    if not store.database.is_sqlite:
+        from steelyard.engine.workers.handing import take_back
+
+        await take_back(store, run_ids, runtime.note, by_force=runtime.hands_over)
+    if runtime.budget:
+        runtime.budget.spent += sum(store.calls.usage(run_id).cost_usd or 0 for run_id in run_ids)
+    async with activity.at_work(store, run_ids), crew(runs) as do:
+        if referee is None:
+            await do(store)
+            return runs
+        runs = await rounds.until_decided(store, runs, referee(store, runs), do)
+    # The versions go together, so what holds up one holds up all.
+    reasons = {run_id: reason for run_id in run_ids if (reason := store.stopped(run_id))}
+    for run_id in run_ids if reasons else ():
+        store.set_stopped(run_id, reasons.get(run_id) or next(iter(reasons.values())))
+    return runs
+
+
+@asynccontextmanager
+async def here(
+    runs: Sequence[Run], answerers: Mapping[str, Answerer], scorer: Scorer, runtime: Runtime, options: Listeners
+) -> AsyncIterator[rounds.Finish]:
+    store, run_ids = runtime.store, [run.id for run in runs]
+    total, done = sum(map(store.count_unfinished, run_ids)), 0
+    on_progress = options.get("on_progress")
+    reasons: dict[str, str] = {}
+
+    def advance(step: int = 1) -> None:
+        nonlocal done
+        done += step
+        if on_progress:
+            on_progress(Progress(run_ids, done, total, runtime.journal.cost_usd))
+
+    async def do_run(run: Run, part: Part | Store) -> None:
+        if pending := await work(part.unfinished(run.id), answerers.get(run.name), scorer, runtime.journal, advance):
+            store.set_stopped(run.id, reasons.setdefault(run.id, str(pending)))
+
+    async def do(part: Part | Store) -> bool:
+        await together(do_run(run, part) for run in runs)
+        return not reasons
+
+    advance(0)
+    yield do

@@ -1,0 +1,39 @@
+"""Sets up what is lent to agents and judges, and starts the agents."""
+
+import math
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from pathlib import Path
+
+from steelyard.agents.user import SimulatedUser
+from steelyard.engine.evalfile import Eval
+from steelyard.engine.options import JudgeOptions, notifier
+from steelyard.engine.work import Answerer
+from steelyard.errors import InputError
+from steelyard.runtime import Runtime
+from steelyard.spending import Budget
+from steelyard.store.journal import Journal
+from steelyard.store.store import Store
+
+
+@asynccontextmanager
+async def working(
+    folder: Path, store: Store, options: JudgeOptions, journal: Journal | None = None
+) -> AsyncIterator[Runtime]:
+    note = notifier(options)
+    runtime = Runtime(folder, store, lambda text: note(store.secrets.hide(text)), batch=options.get("batch", False))
+    runtime.journal = journal or Journal(store)
+    if (ceiling := options.get("budget")) is not None:
+        if not 0 <= ceiling < math.inf:
+            raise InputError(f"--budget is a number of US dollars, 0 or more, and not {ceiling}.")
+        runtime.budget = Budget(ceiling)
+    async with runtime.cleanup:
+        with closing(runtime.journal):
+            yield runtime
+
+
+async def start_answerer(name: str, eval: Eval, user: SimulatedUser | None, runtime: Runtime) -> Answerer:
+    try:
+        return Answerer(await eval.agents[name].start(runtime), eval.agents[name], user)
+    except InputError as error:
+        raise InputError(runtime.secrets.hide(f"{eval.place}, agent '{name}': {error}")) from None

@@ -1,0 +1,136 @@
+"""What is killed or restarted in the middle of a run costs only the calls that were in flight."""
+
+import json
+import os
+import signal
+import sys
+import time
+from collections import Counter
+
+import psutil
+import psycopg
+import pytest
+from aiohttp import web
+from support.project import QUALITY
+from support.provider import Server
+from support.team import until
+
+import steelyard
+
+CASES, WORKERS, SEATS, PLACES = 5000, 2, 4, 8
+
+
+@pytest.fixture
+def agent():
+    async def answer(request):
+        query = (await request.json())["query"]
+        server.asked[query] += 1
+        return web.Response(text=f"{query} quality={1 + int(query[1:]) % 5}")
+
+    server = Server(answer)
+    server.asked = Counter()
+    yield server
+    server.close()
+
+
+class Trial:
+    def __init__(self, project, provider, agent, team, cases=CASES):
+        self._project, self._provider, self._agent, self._team, self._cases = project, provider, agent, team, cases
+        agents = {"v1": {"http": agent.url, "concurrency": SEATS}}
+        rows = [{"query": f"Q{n}"} for n in range(cases)]
+        self._path = project.eval(rows, agents=agents, rubric=QUALITY, judge=provider.judge(), concurrency=PLACES)
+        self.workers = team.hire(WORKERS)
+        self.submit()
+        until(lambda: len(provider.requests) > cases / 5)
+
+    def submit(self, *more):
+        self.command = self._project.start("run", self._path, "--broker", self._team.broker, "--json", *more)
+
+    def ends_whole(self, workers_hit):
+        out, err = self.command.communicate()
+        assert (self.command.returncode, "Traceback" in err) == (0, False), err
+        [run] = json.loads(out)["runs"]
+        assert (run["scored"], run["overall"]["mean"]) == (self._cases, pytest.approx(3))
+        assert [case.verdicts["quality"].score for case in steelyard.cases("v1")] == [1, 2, 3, 4, 5] * (
+            self._cases // 5
+        )
+        with psycopg.connect(os.environ["STEELYARD_DB"]) as connection:
+            counts = (
+                "select (select count(*) from verdicts), (select count(*) from calls), (select count(*) from chunks)"
+            )
+            assert connection.execute(counts).fetchone() == (self._cases, self._cases, 0)
+        assert self._agent.asked.total() - self._cases <= workers_hit * SEATS
+        assert len(self._provider.requests) - self._cases <= workers_hit * PLACES
+
+
+@pytest.fixture
+def trial(project, provider, agent, team):
+    return Trial(project, provider, agent, team)
+
+
+def test_a_worker_is_killed(trial):
+    trial.workers[0].process.kill()
+    trial.ends_whole(workers_hit=1)
+
+
+def test_the_submitting_command_is_killed(trial, provider):
+    trial.command.kill()
+    trial.command.wait()
+    until(lambda: len(provider.requests) > CASES / 3)
+    trial.submit("--resume")
+    trial.ends_whole(workers_hit=0)
+
+
+def test_redis_is_restarted_empty(trial, team, provider):
+    team.redis.stop()
+    time.sleep(2)
+    team.redis.start()
+    trial.ends_whole(workers_hit=0)
+    for worker in trial.workers:
+        until(lambda: "Did " in worker.log)  # noqa: B023
+    again = {"suite": [{"query": "Q", "response": "A"}], "rubric": QUALITY, "judge": provider.judge()}
+    assert steelyard.run(again, broker=team.broker).complete
+
+
+def test_postgresql_is_restarted(trial, postgresql):
+    postgresql.stop("immediate")
+    time.sleep(2)
+    postgresql.start()
+    trial.ends_whole(workers_hit=WORKERS)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It has no SIGSTOP")
+def test_a_worker_that_was_taken_for_dead_writes_nothing_when_it_wakes(project, provider, agent, team):
+    trial = Trial(project, provider, agent, team, cases=1000)
+    frozen = psutil.Process(trial.workers[0].process.pid)
+    processes = [frozen, *frozen.children()]
+    for process in processes:
+        process.send_signal(signal.SIGSTOP)
+    trial.command.wait()
+    for process in processes:
+        process.send_signal(signal.SIGCONT)
+    until(lambda: "Did " in trial.workers[0].log)
+    trial.ends_whole(workers_hit=1)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere a worker is one process, and needs a supervisor")
+def test_a_case_that_keeps_killing_its_worker_is_the_agents_failure(project, team):
+    agent = """
+        import os, signal, time
+
+        def answer(query):
+            if query == "Q13":
+                os.kill(os.getppid(), signal.SIGKILL)
+                time.sleep(5)
+            return "Yes."
+    """
+    project.write("agent.py", agent)
+    settings = {"agents": {"v1": {"python": "agent:answer"}}, "checks": {"yes": {"contains": "Yes"}}}
+    team.hire(2)
+
+    [run] = steelyard.run(project.eval([{"query": f"Q{n}"} for n in range(60)], **settings), broker=team.broker).runs
+
+    assert (run.status, run.scored, run.agent_failures) == ("complete", 59, 1)
+    [failed] = [case for case in steelyard.cases(run) if case.status == "agent_failed"]
+    assert failed.case.query == "Q13"
+    assert "killed its worker" in failed.answer.agent_error

@@ -1,0 +1,177 @@
+"""Leaving, attaching and cancelling; workers that cannot help; what is refused."""
+
+import asyncio
+import json
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+from sqlalchemy import create_engine, text
+from support.project import QUALITY, free_port, recorded
+from support.team import until
+
+import steelyard
+
+AGENT = "def answer(query):\n    return 'Yes.'\n"
+CHECKED = {"agents": {"v1": {"python": "agent:answer"}}, "checks": {"yes": {"contains": "Yes"}}}
+
+
+@pytest.fixture
+def slow(project, provider):
+    """An eval whose judge is slow until `provider.slow` is cleared."""
+
+    async def script(asked):
+        await asyncio.sleep(0.2 * provider.slow)
+
+    provider.script, provider.slow = script, True
+    return project.eval(recorded([4] * 600), rubric=QUALITY, judge=provider.judge(), concurrency=4)
+
+
+def read_until(process, words):
+    for line in process.stderr:
+        if words in line:
+            return line
+    raise AssertionError(f"It never said: {words}")
+
+
+def sql(query):
+    engine = create_engine(os.environ["STEELYARD_DB"].replace("postgresql:", "postgresql+psycopg:"))
+    with engine.connect() as connection:
+        rows = connection.execute(text(query)).all()
+    engine.dispose()
+    return rows
+
+
+def test_a_run_is_left_and_attached_to_again(project, provider, team, slow):
+    team.hire(2)
+    command = project.start("run", slow, "--broker", team.broker)
+    until(lambda: len(provider.requests) > 20)
+    command.send_signal(signal.SIGINT)
+    said = command.communicate()[1]
+    [run] = steelyard.list_runs()
+    assert command.returncode == 130
+    assert f"steelyard attach {run.id}" in said
+    assert "broker-password-42" not in said
+
+    assert "Workers are working on run" in project.command("run", slow, "--resume", status=2).stderr
+    attached = project.start("attach", "recorded", "--json")
+    provider.slow = False
+    assert json.loads(attached.communicate()[0])["runs"][0]["scored"] == len(provider.requests) == 600
+    assert project.json("attach", run.id)["runs"][0]["status"] == "complete"
+
+
+def test_a_cancelled_run_keeps_what_was_done_and_can_be_resumed(project, provider, team, slow):
+    team.hire(2)
+    command = project.start("run", slow, "--broker", team.broker, "--json")
+    until(lambda: len(provider.requests) > 20)
+
+    assert "Cancelled recorded" in project.command("cancel", "recorded").stdout
+
+    sent = len(provider.requests)
+    [run] = json.loads(command.communicate()[0])["runs"]
+    assert (command.returncode, len(provider.requests)) == (3, sent)
+    assert sent - 8 <= run["scored"] < 600
+    assert "cancelled" in run["notes"][0]
+    provider.slow = False
+    assert project.json("run", slow, "--resume")["runs"][0]["scored"] == 600
+    assert len(provider.requests) <= 608
+
+
+def test_a_worker_that_is_told_to_stop_loses_nothing(project, provider, team, slow):
+    polite, hasty = team.hire(2)
+    command = project.start("run", slow, "--broker", team.broker)
+    until(lambda: provider.most_in_flight == 8)
+    polite.process.terminate()
+    assert polite.process.wait(30) == 0
+    team.hire()
+    hasty.process.send_signal(signal.SIGINT)
+    hasty.process.wait(30)
+    provider.slow = False
+    assert command.wait() == 0
+    assert 600 <= len(provider.requests) <= 604
+    assert sql("select count(*) from shifts where state = 'dead'") == [(0,)]
+
+
+def test_with_no_worker_it_says_so_and_the_run_waits_for_one(project, provider, team, monkeypatch):
+    monkeypatch.setattr("steelyard.engine.workers.following._SAY_SECONDS", 0.2)
+    monkeypatch.setattr("steelyard.engine.workers.following._LEAVE_SECONDS", 0.5)
+    notes, settings = [], {"suite": recorded([4] * 30), "rubric": QUALITY, "judge": provider.judge()}
+
+    [run] = steelyard.run(settings, broker=team.broker, on_note=notes.append).runs
+
+    assert (run.pending, "No worker is alive" in run.notes[0]) == (30, True)
+    assert any("steelyard worker --broker" in note for note in notes)
+    import redis
+
+    [message] = map(json.loads, redis.Redis.from_url(team.broker).lrange("steelyard", 0, -1))
+    assert (message["content-type"], message["headers"]["argsrepr"]) == ("application/json", "[1]")
+    team.hire()
+    # With nobody attached, the last worker works out the means that SQL shows.
+    assert until(lambda: sql("select mean, n from means where kind = 'overall'")) == [(4.0, 30)]
+    assert steelyard.attach(run).complete
+
+
+def test_workers_with_no_code_other_code_or_another_steelyard_say_so_and_score_nothing(project, team):
+    project.write("agent.py", AGENT)
+    path = project.eval([{"query": f"Q{n}"} for n in range(20)], **CHECKED)
+    project.write("none/README", "")
+    project.write("other/agent.py", AGENT.replace("Yes", "No"))
+    newer = shutil.copytree(Path(steelyard.__file__).parent, project.folder / "newer" / "steelyard")
+    (newer / "errors.py").write_text((newer / "errors.py").read_text() + "# changed\n")
+    reasons = {"none": "No module named 'agent'", "other": "another version of the code", "newer": "it has steelyard"}
+    unfit = {name: team.hire(folder=project.folder / name)[0] for name in reasons}
+
+    command = project.start("run", path, "--broker", team.broker, "--json")
+    said = "".join(read_until(command, "takes no part") for _ in reasons)
+    read_until(command, "No worker that can do this run is alive")
+
+    assert all(reason in said and reason in unfit[name].log for name, reason in reasons.items())
+    assert steelyard.summary("v1").pending == 20
+    team.hire()
+    assert json.loads(command.communicate()[0])["runs"][0]["scored"] == 20
+
+
+def test_a_worker_goes_from_one_run_to_the_next(provider, team):
+    team.hire()
+    settings = {"rubric": QUALITY, "judge": provider.judge()}
+
+    async def both():
+        runs = (steelyard.aio.run({"suite": recorded([n] * 50), **settings}, broker=team.broker) for n in (2, 5))
+        return await asyncio.gather(*runs)
+
+    assert [result.runs[0].overall.mean for result in asyncio.run(both())] == [2, 5]
+
+
+def test_sqlite_is_refused_with_the_reason(project):
+    path = project.eval(recorded([4]), checks={"a": {"contains": "A"}})
+    for command in (["run", path], ["worker"]):
+        said = project.command(*command, "--broker", f"redis://127.0.0.1:{free_port()}", status=2).stderr
+        assert "SQLite: a file that other machines cannot share" in " ".join(said.split())
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        ({"agents": {"v": lambda query: "A"}}, {}, "function object"),
+        ({"agents": {"v": {"http": "http://127.0.0.1:1/", "headers": {"X-Key": "k"}}}}, {}, "a key is written out"),
+        ({"agents": {"v": {"http": "http://127.0.0.1:1/?token=t"}}}, {}, "a key is written out"),
+        ({"rubric": QUALITY, "judge": {"model": "m", "base_url": "http://me:p4ssw0rd-99@127.0.0.1:1"}}, {}, "a key is"),
+        ({"rubric": QUALITY, "judge": "openai/gpt-x"}, {"batch": True}, "--batch"),
+        ({}, {"broker": "amqp://localhost"}, "must be the URL of a Redis server"),
+        ({}, {"broker": f"redis://:p4ssw0rd-99@127.0.0.1:{free_port()}"}, "cannot be used"),
+    ],
+    ids=["function", "header", "parameter", "login", "batch", "scheme", "down"],
+)
+def test_what_cannot_be_handed_over_is_refused_before_anything_is_stored(team, change, options, message):
+    settings = {"suite": recorded([4]), "checks": {"a": {"contains": "A"}}} | change
+    with pytest.raises(steelyard.InputError, match=message) as refused:
+        steelyard.run(settings, **{"broker": team.broker} | options)
+    assert "p4ssw0rd" not in str(refused.value)
+    assert sql("select count(*) from runs") == [(0,)]
+
+
+def test_a_run_in_one_process_cannot_be_attached_to(project):
+    steelyard.run({"suite": recorded([4]), "checks": {"a": {"contains": "A"}}})
+    assert "was not handed to workers" in project.command("attach", "recorded", status=2).stderr
