@@ -15,7 +15,7 @@ from task import write_cases
 
 sys.path.append(str(HERE.parents[1] / "tests"))
 from support.postgresql import cluster, new_database
-from support.team import Redis, Team
+from support.team import Redis, Team, until
 
 AGENT = "import time\n\ndef answer(query):\n    time.sleep(0.5)\n    return query\n"
 COUNTERS = """select xact_commit, tup_inserted + tup_updated + tup_deleted, pg_current_wal_lsn() - '0/0',
@@ -119,7 +119,29 @@ def costs(server, cases):
         row(name, *(f"{column[name]:.2f}" for column in columns.values()))
 
 
-JOBS = {"speed": (speed_up, 800), "refusals": (refusals, 400), "cost": (costs, 10_000)}
+def command_cost(server, cases):
+    """The parts that no worker helps with."""
+    with team_of(2, server) as (team, folder), provider() as url:
+        write_cases(folder / "cases.jsonl", cases)
+        command = [*steelyard_run(folder, **judged_by(url)), "--broker", team.broker]
+        with psycopg.connect(os.environ["STEELYARD_DB"], autocommit=True) as database:
+            started = time.perf_counter()
+            process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            until(lambda: database.execute("select 1 from chunks limit 1").fetchone(), 3600)
+            planned = time.perf_counter()
+            until(lambda: not database.execute("select 1 from chunks limit 1").fetchone(), 3600)
+            done = time.perf_counter()
+        megabytes = os.wait4(process.pid, 0)[2].ru_maxrss / 2**10
+    header("Cases", "Planning", "Summing up", "The command's memory")
+    row(cases, f"{planned - started:.1f} s", f"{time.perf_counter() - done:.1f} s", f"{megabytes:.0f} MB")
+
+
+JOBS = {
+    "speed": (speed_up, 800),
+    "refusals": (refusals, 400),
+    "cost": (costs, 10_000),
+    "command": (command_cost, 100_000),
+}
 parser = arguments(__doc__, peers=False)
 parser.add_argument("jobs", nargs="*", default=list(JOBS), help=", ".join(JOBS))
 parser.add_argument("--cases", type=int)

@@ -12,8 +12,11 @@ import pytest
 
 from support.project import free_port
 
+# PostgreSQL refuses to run as root.
+PLAIN_USER = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
 
-def _programs():
+
+def programs():
     on_path = shutil.which("initdb")
     found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), *([Path(on_path)] if on_path else [])]
     if not found:
@@ -27,15 +30,13 @@ class Cluster(str):
 
 @contextmanager
 def cluster(durable=False):
-    programs, port = _programs(), free_port()
-    # PostgreSQL refuses to run as root.
-    user = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
+    home, port, user = programs(), free_port(), PLAIN_USER
     with tempfile.TemporaryDirectory() as folder:
         if user:
             shutil.chown(folder, user)
 
         def call(program, *arguments):
-            command = [programs / program, "-D", "data", *arguments]
+            command = [home / program, "-D", "data", *arguments]
             subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
 
         call("initdb", "-U", "steelyard", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")

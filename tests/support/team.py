@@ -23,12 +23,16 @@ def until(condition, seconds=90):
     return found
 
 
+def require_redis():
+    if not shutil.which("redis-server"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Redis is not installed")
+
+
 class Redis:
     """It keeps nothing on disk, so a restart empties it."""
 
     def __init__(self, password=None):
-        if not shutil.which("redis-server"):
-            (pytest.fail if os.environ.get("CI") else pytest.skip)("Redis is not installed")
+        require_redis()
         self._port, self._password = free_port(), password
         self.url = f"redis://{f':{password}@' if password else ''}127.0.0.1:{self._port}/0"
         self.start()

@@ -6,6 +6,7 @@ from steelyard.agents.agent import AgentSettings
 from steelyard.agents.command import CommandSettings
 from steelyard.agents.http import HttpSettings
 from steelyard.agents.model import ModelAgentSettings
+from steelyard.agents.plugin import AgentKind
 from steelyard.agents.python import PythonSettings
 from steelyard.files.validation import validate_kind
 from steelyard.nouns.record import Text
@@ -27,4 +28,4 @@ KINDS: dict[str, type[AgentSettings]] = {
 
 
 def agent_settings(given: Any, place: str) -> AgentSettings:
-    return validate_kind(KINDS, {"python": given} if callable(given) else given, place)
+    return validate_kind(KINDS, {"python": given} if callable(given) else given, place, ("agents", AgentKind))

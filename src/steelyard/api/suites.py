@@ -11,7 +11,7 @@ from steelyard.analysis.suites.coverage import SuiteCheck, ValidEval, check_case
 from steelyard.api.bridges import blocking
 from steelyard.api.reading import RunRef, find, open_store
 from steelyard.api.running import refuse_unknown
-from steelyard.engine.expansion import Expansion, Grower, Order
+from steelyard.engine.expansion import Expansion, Grower, Wanted
 from steelyard.engine.options import JudgeOptions, Progress, notifier
 from steelyard.engine.seeds import Seeds, SuiteSource, read_seeds
 from steelyard.errors import InputError
@@ -86,7 +86,7 @@ def changes(baseline: RunRef, candidate: RunRef) -> SuiteChanges:
 
 def _order(
     has_seeds: bool, kinds: Sequence[str] | None, describe: PathLike | None, count: int | None, options: ExpandOptions
-) -> Order:
+) -> Wanted:
     given = [kinds] if isinstance(kinds, str) else kinds or ()
     named = [re.sub(r"[ -]", "_", name.strip().casefold()) for kind in given for name in kind.split(",")]
     for kind in named:
@@ -103,11 +103,11 @@ def _order(
     description = "" if describe is None else _description(describe)
     ids = draft_ids(description, drafted or list(DRAFTS), count or DEFAULT_DRAFTS) if description else {}
     if variants == [TYPOS] and not ids:
-        return Order(variants, description, ids, None)
+        return Wanted(variants, description, ids, None)
     if not options.get("model") or options["model"] == "embedded":
         raise InputError("Name the language model that writes the cases with --model. Only `--kind typos` needs none.")
     address = {name: value for name in ("model", "base_url", "api_key_env") if (value := options.get(name))}
-    return Order(variants, description, ids, validate(ModelSettings, address, "--model"))
+    return Wanted(variants, description, ids, validate(ModelSettings, address, "--model"))
 
 
 def _description(given: PathLike) -> str:

@@ -24,21 +24,17 @@ from steelyard.store.store import Store
 from steelyard.text.phrases import print_note
 
 
-def worker(
-    broker: str | None = None, *, slots: int | None = None, on_note: Callable[[str], None] | None = None
-) -> None:
-    """Work on the runs that are handed to this broker, or STEELYARD_BROKER, until a signal ends the process.
+def worker(broker: str, *, slots: int | None = None, on_note: Callable[[str], None] | None = None) -> None:
+    """Work on the runs that are handed to this broker, until a signal ends the process.
 
     `slots` is how many cases each agent is given at once here, in place of its `concurrency`.
     """
     load_environment()
-    if not (url := broker or os.environ.get("STEELYARD_BROKER", "").strip()):
-        raise InputError("Name the broker: --broker redis://HOST:6379/0, or set STEELYARD_BROKER.")
     if slots is not None and not 1 <= slots <= 4096:
         raise InputError(f"--slots is a number from 1 to 4096, and not {slots}.")
     from steelyard.engine.workers.process import serve
 
-    serve(url, slots, on_note or print_note, summary_of)
+    serve(broker, slots, on_note or print_note, summary_of)
 
 
 @blocking

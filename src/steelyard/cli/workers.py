@@ -11,9 +11,7 @@ from steelyard.cli.output import AsJson, emit, evaluate, reported
 
 
 def worker(
-    broker: Annotated[
-        str | None, Option(metavar="URL", help="redis://HOST:6379/0. By default, STEELYARD_BROKER.")
-    ] = None,
+    broker: Annotated[str, Option(metavar="URL", help="A Redis server: redis://HOST:6379/0.")],
     slots: Annotated[
         int | None, Option(metavar="N", help="Cases at once for each agent here. By default, its `concurrency`.")
     ] = None,

@@ -63,7 +63,7 @@ class Expansion(Record):
 
 
 @dataclass(frozen=True)
-class Order:
+class Wanted:
     """What is to be made."""
 
     kinds: Sequence[str]
@@ -77,8 +77,8 @@ class Order:
 
 
 class Grower:
-    def __init__(self, source: Seeds, out: Path, order: Order, options: JudgeOptions) -> None:
-        self._out, self._order, self._options = out, order, options
+    def __init__(self, source: Seeds, out: Path, wanted: Wanted, options: JudgeOptions) -> None:
+        self._out, self._wanted, self._options = out, wanted, options
         self._held = {case.id: case for case in read_grown(out)}
         self._ever = ids_ever_in(out) | set(self._held)
         given = _grouped(source.cases)
@@ -101,12 +101,12 @@ class Grower:
             )
 
     async def grow(self) -> Expansion:
-        wanted = [(seed, kind) for seed in self._seeds for kind in self._order.kinds if self._lacks(seed, kind)]
-        lacking = {kind: [each for each in ids if self._is_new(each)] for kind, ids in self._order.draft_ids.items()}
-        asked = list({seed.id: seed for seed, kind in wanted if kind != TYPOS}.values())
+        missing = [(seed, kind) for seed in self._seeds for kind in self._wanted.kinds if self._lacks(seed, kind)]
+        lacking = {kind: [each for each in ids if self._is_new(each)] for kind, ids in self._wanted.draft_ids.items()}
+        asked = list({seed.id: seed for seed, kind in missing if kind != TYPOS}.values())
         author, usage = await self._ask(asked, [kind for kind, ids in lacking.items() if ids])
-        self._written |= {variant_id(seed, kind): typo_variant(seed) for seed, kind in wanted if kind == TYPOS}
-        slots = {variant_id(seed, kind): kind for seed, kind in wanted}
+        self._written |= {variant_id(seed, kind): typo_variant(seed) for seed, kind in missing if kind == TYPOS}
+        slots = {variant_id(seed, kind): kind for seed, kind in missing}
         slots |= {each: kind for kind, ids in lacking.items() for each in ids}
         kept, dropped = self._sift({each: kind for each, kind in slots.items() if each in self._written})
         if self._copied or kept:
@@ -116,7 +116,7 @@ class Grower:
             model=author,
             cases=len(self._cases) + len(kept),
             needs_review=sum(bool(mark(case, NEEDS_REVIEW)) for case in (*self._cases.values(), *kept)),
-            seeds=len(self._seeds) if self._order.kinds else 0,
+            seeds=len(self._seeds) if self._wanted.kinds else 0,
             added=Counter(mark(case, VARIANT_KIND) for case in kept),
             added_for_review=Counter(mark(case, VARIANT_KIND) for case in kept if mark(case, NEEDS_REVIEW)),
             dropped=dropped,
@@ -131,15 +131,15 @@ class Grower:
         return self._is_new(variant_id(seed, kind)) and (seed.id, kind) not in self._varied
 
     async def _ask(self, seeds: list[Case], draft_kinds: list[str]) -> tuple[str | None, Usage]:
-        order = self._order
-        if order.model is None:
+        wanted = self._wanted
+        if wanted.model is None:
             return None, Usage()
         tasks: dict[str, Case | str] = {seed.id: seed for seed in seeds}
         tasks |= {f"{kind} drafts": kind for kind in draft_kinds}
         reasons: dict[str, str | None] = {}
         with Store() as store:
             async with working(Path(), store, self._options) as runtime:
-                model = Model(order.model, runtime, concurrency=None, timeout=_TIMEOUT, temperature=0)
+                model = Model(wanted.model, runtime, concurrency=None, timeout=_TIMEOUT, temperature=0)
                 runtime.note(f"Writer: {model.endpoint.label}" + f", for {count(len(seeds), 'seed')}" * bool(seeds))
                 jobs = Jobs(runtime, self._options, len(tasks), model.concurrency)
                 writer = Writer(model, jobs.place, runtime.secrets.hide)
@@ -156,13 +156,15 @@ class Grower:
             return writer.name, jobs.usage()
 
     async def _write(self, task: Case | str, writer: Writer) -> None:
-        order = self._order
+        wanted = self._wanted
         if isinstance(task, Case):
             # All the kinds, even where few are lacking, so that it is the request that was paid for before.
-            variants = await model_variants(task, order.model_kinds, writer)
+            variants = await model_variants(task, wanted.model_kinds, writer)
             self._written |= {variant_id(task, kind): variant for kind, variant in variants.items()}
         else:
-            async for case_id, draft in drafts(order.description, task, order.draft_ids[task], self._examples, writer):
+            async for case_id, draft in drafts(
+                wanted.description, task, wanted.draft_ids[task], self._examples, writer
+            ):
                 self._written[case_id] = draft
 
     def _sift(self, kinds: dict[str, str]) -> tuple[list[Case], list[Dropped]]:

@@ -77,7 +77,8 @@ def answered(store: Store, baseline: Run, candidate: Run, shared: Sequence[Match
             for run, positions in ((baseline, [m.first for m in page]), (candidate, [m.second for m in page]))
         )
         for bout, first, second in page:
-            if (a := firsts[first].answer) and (b := seconds[second].answer):
+            a, b = firsts[first].answer, seconds[second].answer
+            if a and b and not (a.unfinished or b.unfinished):
                 _settle(bout, a, b)
                 yield bout, Pair(seconds[second].case, a, b)
 

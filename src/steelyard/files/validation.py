@@ -7,6 +7,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from steelyard.errors import InputError
+from steelyard.files.plugins import load_plugin, plugin_names
 from steelyard.text.phrases import choices, shorten
 from steelyard.text.secrets import is_secret_field, masked_urls
 
@@ -20,12 +21,21 @@ def validate(model: type[Model], value: Any, place: str) -> Model:
         raise InputError(f"{place}: {explain(error, model)}") from None
 
 
-def validate_kind(kinds: Mapping[str, type[Model]], value: Any, place: str) -> Model:
-    """Validate settings whose kind is told by which one of these keys they have."""
+def validate_kind(kinds: Mapping[str, type[Model]], value: Any, place: str, plugins: tuple[str, type]) -> Model:
+    """Validate settings whose kind is told by which one of these keys they have, or by a plugin's.
+
+    `plugins` are a group of entry points, and the class from which its kinds descend.
+    """
     named = [kind for kind in kinds if kind in value] if isinstance(value, Mapping) else []
+    # Looking for plugins takes time, so it is left out where a kind of ours knows every key.
+    if isinstance(value, Mapping) and (len(named) != 1 or value.keys() - kinds[named[0]].model_fields.keys()):
+        for name in sorted(plugin_names(plugins[0]) & value.keys() - kinds.keys()):
+            kind: type[Model] = load_plugin(plugins[0], name, plugins[1])
+            return validate(kind, value, place)
     if len(named) != 1:
         found = f"the keys {', '.join(map(str, value))}" if isinstance(value, Mapping) and value else _quoted(value)
-        raise InputError(f"{place}: expected exactly one of the keys {', '.join(kinds)}; found {found}.")
+        known = ", ".join([*kinds, *sorted(plugin_names(plugins[0]))])
+        raise InputError(f"{place}: expected exactly one of the keys {known}; found {found}.")
     return validate(kinds[named[0]], value, place)
 
 

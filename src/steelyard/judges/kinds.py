@@ -9,6 +9,7 @@ from steelyard.judges.joined.cascade import CascadeSettings
 from steelyard.judges.joined.panel import PanelSettings
 from steelyard.judges.judge import JudgeSettings
 from steelyard.judges.llm.judge import LlmSettings
+from steelyard.judges.plugin import JudgeKind
 from steelyard.judges.recorded import RecordedSettings
 
 KINDS: dict[str, type[JudgeSettings]] = {
@@ -26,7 +27,7 @@ def judge_settings(given: Any, place: str) -> JudgeSettings:
         given = given["model"]
     if isinstance(given, str):
         given = {"embedded": None} if given.strip().casefold() == "embedded" else {"model": given}
-    settings = validate_kind(KINDS, given, place)
+    settings = validate_kind(KINDS, given, place, ("judges", JudgeKind))
     if isinstance(settings, PanelSettings):
         members = [part_settings(each, f"{place}, member {number}") for number, each in enumerate(settings.panel, 1)]
         return PanelSettings(panel=members)

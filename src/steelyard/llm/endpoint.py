@@ -11,7 +11,7 @@ from pydantic import Field
 
 from steelyard.errors import InputError
 from steelyard.llm.prices import Price
-from steelyard.llm.providers import PROVIDERS, Provider
+from steelyard.llm.providers import PROVIDERS, Provider, find_provider
 from steelyard.net.http import Url, checked_url, host_of
 from steelyard.nouns.record import KeyVariable, Record
 from steelyard.text.secrets import public_url
@@ -31,16 +31,13 @@ class ModelSettings(Record):
 
 @dataclass(frozen=True)
 class Endpoint:
+    provider: Provider
     prefix: str
     model: str
     base_url: str
     key: str | None = field(repr=False)
     key_advice: str
     """What to do if the server refuses us."""
-
-    @property
-    def provider(self) -> Provider:
-        return PROVIDERS[self.prefix]
 
     @property
     def name(self) -> str:
@@ -59,12 +56,12 @@ class Endpoint:
 
 
 def resolve(settings: ModelSettings, *, needs_key: bool = True) -> Endpoint:
-    prefix, model = _split(settings)
-    provider = PROVIDERS[prefix]
+    provider, prefix, model = _split(settings)
     from_variables = _urls_from_variables(provider)
     base_url = settings.base_url or next(iter(from_variables), provider.base_url)
     if base_url is None:
-        raise InputError(f"{settings.model} needs an address: set {provider.url_variables[0]}, or give `base_url`.")
+        ways = [*(f"set {name}" for name in provider.url_variables[:1]), "give `base_url`"]
+        raise InputError(f"{settings.model} needs an address: {', or '.join(ways)}.")
     hosted = _is_own_host(provider, base_url)
     trusted = hosted or _origin(base_url) in map(_origin, from_variables)
     variable = settings.api_key_env or (provider.key_variable if trusted else None)
@@ -78,18 +75,18 @@ def resolve(settings: ModelSettings, *, needs_key: bool = True) -> Endpoint:
     advice = (
         f"Check {variable}." if variable else "No key was sent: name the variable that holds one with `api_key_env`."
     )
-    return Endpoint(prefix, model, _normal(base_url, prefix), key or None, advice)
+    return Endpoint(provider, prefix, model, _normal(base_url, prefix), key or None, advice)
 
 
-def _split(settings: ModelSettings) -> tuple[str, str]:
+def _split(settings: ModelSettings) -> tuple[Provider, str, str]:
     name = settings.model.strip()
     prefix, _, model = name.partition("/")
     prefix = re.sub(r"[._-]", "", prefix.casefold())
-    if prefix in PROVIDERS and model:
-        return prefix, model
+    if model and (provider := find_provider(prefix)):
+        return provider, prefix, model
     # Any other name is taken as it is by a server of the user's choosing.
     if settings.base_url or _urls_from_variables(PROVIDERS["openai"]) or re.match(r"gpt-[^/]+$|o\d[^/]*$", name):
-        return "openai", name
+        return PROVIDERS["openai"], "openai", name
     raise InputError(
         f"The model '{name}' names no provider. Start it with one of {'/, '.join(PROVIDERS)}/, or give `base_url`."
     )

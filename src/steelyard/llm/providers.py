@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from steelyard.files.plugins import load_plugin, plugin_names
+
 Structure = Literal["json_schema", "json_object", "text"]
 
 
@@ -78,3 +80,11 @@ PROVIDERS = {
     "ollama": Provider("http://localhost:11434/v1", concurrency=2),
     "llamacpp": Provider("http://localhost:8080/v1", concurrency=4),
 }
+
+
+def find_provider(prefix: str) -> Provider | None:
+    """One of these, or one that a package adds."""
+    if prefix not in PROVIDERS and prefix in plugin_names("providers"):
+        added: Provider = load_plugin("providers", prefix, Provider)
+        return added
+    return PROVIDERS.get(prefix)

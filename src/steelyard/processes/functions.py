@@ -13,6 +13,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from contextvars import copy_context
 from copy import deepcopy
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from pydantic_core import to_json
@@ -150,6 +151,12 @@ async def in_thread(work: Callable[[], T]) -> T:
 
     threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
     return await asyncio.wrap_future(future)
+
+
+def class_code(kind: type) -> dict[str, str]:
+    """A digest of the file that defines a class."""
+    path = Path(inspect.getfile(kind))
+    return {path.name: worker.file_digest(path)}
 
 
 def _returned(text: str) -> Any:

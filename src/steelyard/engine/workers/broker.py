@@ -1,8 +1,10 @@
 """Celery on Redis. Its one message says that an order has work to give out, so losing it loses nothing."""
 
+import os
 from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any
+from urllib.parse import quote, urlsplit
 
 from steelyard.errors import InputError
 from steelyard.store.store import Store
@@ -29,7 +31,7 @@ def check_servers(broker: str, store: Store) -> None:
         if not broker.startswith(("redis://", "rediss://")):
             raise ValueError
         store.secrets.add_from_url(broker)
-        redis = Redis.from_url(broker, retry=None, **_PATIENCE)
+        redis = Redis.from_url(logged_in(broker), retry=None, **_PATIENCE)
     except ValueError:
         raise InputError("--broker must be the URL of a Redis server, such as redis://localhost:6379/0.") from None
     try:
@@ -42,6 +44,16 @@ def check_servers(broker: str, store: Store) -> None:
         ) from None
 
 
+def logged_in(broker: str) -> str:
+    """With STEELYARD_BROKER_PASSWORD, which keeps the password out of command lines."""
+    url, password = urlsplit(broker), os.environ.get("STEELYARD_BROKER_PASSWORD", "").strip()
+    if url.password or not password:
+        return broker
+    return url._replace(
+        netloc=f"{url.username or ''}:{quote(password, safe='')}@{url.netloc.rpartition('@')[2]}"
+    ).geturl()
+
+
 def celery_app(broker: str) -> Any:
     from celery import Celery
 
@@ -50,7 +62,7 @@ def celery_app(broker: str) -> Any:
         broker_transport_options=_PATIENCE,
         # Celery's own default for TLS is to trust any certificate.
         broker_use_ssl=broker.startswith("rediss:") and {"ssl_cert_reqs": "required"},
-        broker_url=broker,
+        broker_url=logged_in(broker),
         broker_connection_max_retries=None,
         accept_content=["json"],
         task_default_queue="steelyard",

@@ -10,10 +10,11 @@ import traceback
 import warnings
 from collections.abc import Callable
 from functools import cached_property
+from importlib import import_module
 from typing import Any
 
 from steelyard.engine.workers.brief import release
-from steelyard.engine.workers.broker import TASK, celery_app, check_servers, ring
+from steelyard.engine.workers.broker import TASK, celery_app, check_servers, logged_in, ring
 from steelyard.engine.workers.turn import Turn, Unfit, Worker
 from steelyard.errors import InputError
 from steelyard.nouns.run import Run
@@ -41,7 +42,7 @@ def serve(broker: str, slots: int | None, note: Callable[[str], None], sum_up: S
     # The one byte that the process which gets the signal shares with the one that works.
     told = mmap.mmap(-1, 1)
     name = f"{socket.gethostname()}-{secrets.token_hex(2)}"
-    worker = Worker(name, broker, slots, lambda text: note(hide(text)), lambda: STATES[told[0]])
+    worker = Worker(name, logged_in(broker), slots, lambda text: note(hide(text)), lambda: STATES[told[0]])
     turns = _Turns(worker, app, sum_up)
 
     @app.task(name=TASK, shared=False)  # type: ignore[untyped-decorator]
@@ -71,6 +72,9 @@ def serve(broker: str, slots: int | None, note: Callable[[str], None], sum_up: S
 
     # Its advice for a worker that runs as root names an option that this command does not have.
     warnings.filterwarnings("ignore", category=exceptions.SecurityWarning)
+    # Now, so that no run waits for them.
+    for module in ("aiohttp", "genai_prices"):
+        import_module(module)
     release()  # now, while the files are those that were loaded
     app.steps["consumer"].add(Ringer)
     signals.worker_ready.connect(on_ready, weak=False)

@@ -1,0 +1,87 @@
+"""Kinds and providers from a package of the user's, which is the manual's example."""
+
+import os
+import re
+import tomllib
+
+import pytest
+from support.project import QUALITY, ROOT, recorded
+
+MANUAL = (ROOT / "docs" / "plugins.md").read_text(encoding="utf-8")
+MOODY = """
+import asyncio
+from steelyard.plugins import Pending, abstained
+
+class Moody(JudgeKind):
+    moody: bool
+    model: str = ""
+
+    async def judge(self, rubric, case, answer):
+        with open("asked", "a") as log:
+            print(case.id, answer.human, file=log)
+        if case.id == "c5":
+            await asyncio.sleep(60)
+        if case.id == "c6":
+            raise Pending("The service is down")
+        given = {"c0": [scored("quality", 4, "Fine.")], "c1": [scored("quality", 9, "")], "c2": []}
+        return (given | {"c3": [abstained("quality", "No idea.")]})[case.id]
+
+class Shaky(AgentKind):
+    shaky: bool
+
+    async def answer(self, query, **_):
+        raise ValueError("no such order")
+"""
+
+
+@pytest.fixture(autouse=True)
+def package(project, provider):
+    source, points = (re.search(rf"```{kind}\n(.*?)```", MANUAL, re.S)[1] for kind in ("python", "toml"))
+    groups = tomllib.loads(points)["project"]["entry-points"]
+    groups["steelyard.judges"] |= {"moody": "acme_evals:Moody", "broken": "nowhere:X", "odd": "acme_evals:Echo"}
+    groups["steelyard.agents"] |= {"shaky": "acme_evals:Shaky"}
+    own_address = f"ACME = Provider('{provider.url}/v1')\n"
+    project.write("site/acme_evals.py", source + MOODY + own_address)
+    project.write("site/acme_evals-1.dist-info/METADATA", "Name: acme-evals\nVersion: 1\n")
+    lines = [f"[{group}]\n" + "".join(f"{k} = {v}\n" for k, v in names.items()) for group, names in groups.items()]
+    project.write("site/acme_evals-1.dist-info/entry_points.txt", "".join(lines))
+    os.environ["PYTHONPATH"] = os.pathsep.join([str(project.folder / "site"), os.environ.get("PYTHONPATH", "")])
+
+
+def test_an_agent_a_judge_and_a_provider(project, provider):
+    agents = {"short": {"echo": "Hm:"}, "long": {"echo": "You have just said this:"}, "bad": {"shaky": True}}
+    judge = {"panel": [{"brevity": 3}, "acme/large"]}
+    path = project.eval([{"id": "hello", "query": "Hello there"}], agents=agents, rubric=QUALITY, judge=judge)
+
+    short, long, bad = project.json("run", path)["runs"]
+
+    assert (short["overall"]["mean"], long["overall"]["mean"], bad["agent_failures"]) == (4.5, 2.5, 1)
+    assert {asked.body["model"] for asked in provider.requests} == {"large"}
+    assert "It has 3 words" in project.command("show", "short", "hello").stdout
+
+
+def test_a_judges_faults_are_never_scores_and_only_good_verdicts_are_cached(project):
+    rows = recorded([4] * 7, human={"quality": 2})
+    path = project.eval(rows, rubric=QUALITY, judge={"moody": True, "model": "m", "timeout": 0.2})
+
+    for _ in range(2):
+        [run] = project.json("run", path, status=3)["runs"]
+        assert [run[name] for name in ("scored", "abstained", "judge_failures", "pending")] == [1, 1, 4, 1]
+        assert run["overall"]["mean"] == 4
+
+    asked = (project.folder / "asked").read_text().splitlines()
+    assert (asked.count("c0 None"), asked.count("c3 None"), asked.count("c1 None")) == (1, 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("judge", "message"),
+    [
+        ({"broken": 1}, "cannot be loaded from nowhere:X"),
+        ({"odd": 1}, "no JudgeKind"),
+        ({"brevity": "many"}, "In 'brevity'"),
+        ({"brevety": 1}, "cascade, brevity"),
+    ],
+)
+def test_a_plugin_that_cannot_be_used_is_named(project, judge, message):
+    path = project.eval(recorded([4]), rubric=QUALITY, judge=judge)
+    assert message in " ".join(project.command("run", path, status=2).stderr.split())
