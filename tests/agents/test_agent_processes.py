@@ -82,13 +82,12 @@ def test_memory_is_capped(unruly):
 
 
 @posix
-@pytest.mark.parametrize(
-    ("kind", "stop", "status"), [("python", "SIGINT", 130), ("command", "SIGINT", 130), ("python", "SIGKILL", -9)]
-)
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("stop", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
 def test_stopping_the_run_leaves_no_process(project, kind, stop, status):
     project.write("unruly.py", UNRULY)
     # The worker of the second case is idle by then.
-    project.eval([{"query": "child hang"}, {"query": "child"}], agents={"v1": KINDS[kind]}, checks=CHECKS)
+    project.eval([{"query": "child hang"}, {"query": "child daemon"}], agents={"v1": KINDS[kind]}, checks=CHECKS)
     with project.start("run", "eval.yaml") as process:
         eventually(lambda: len(noted_processes(project)) == 4)
         process.send_signal(getattr(signal, stop))

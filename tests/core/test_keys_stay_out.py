@@ -314,3 +314,28 @@ def test_a_mistake_in_a_setting_that_holds_a_key(project, provider, keys, settin
         steelyard.run("eval.yaml")
 
     assert keys.found_in(str(refusal.value)) == {}
+
+
+@pytest.mark.parametrize("kept", [12, 20, 30])
+def test_a_key_that_lies_across_the_cut_in_a_crash(project, keys, monkeypatch, kept):
+    monkeypatch.setenv("SHOP_KEY", keys["crash"])
+    project.write(
+        "crashing.py",
+        """
+        import os
+
+        def answer(query):
+            key, (way, padding) = os.environ["SHOP_KEY"], query.split()
+            if way == "raise":
+                raise ValueError("-" * int(padding) + key)
+            os.write(2, (key + " " * int(padding) if way == "tail" else "a" + " " * int(padding) + key).encode())
+            os._exit(1)
+        """,
+    )
+    queries = [f"raise {2000 - kept}", f"tail {2000 - kept}", f"tail {2**16 - kept}", f"spaces {4999 - kept}"]
+    agents = {"v1": {"python": "crashing:answer"}}
+
+    [run] = steelyard.run({"suite": queries, "agents": agents, "checks": [{"contains": "a"}]}).runs
+
+    assert run.agent_failures == len(queries)
+    assert not keys.found_in(str(stored()))

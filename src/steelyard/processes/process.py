@@ -2,18 +2,25 @@
 
 import asyncio
 import os
+import re
 import signal
+import subprocess
 import sys
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from steelyard.nouns.answer import MAX_ANSWER_BYTES
+from steelyard.processes import sweeper
 from steelyard.text.phrases import shorten
 
-_MARK = "STEELYARD_PROCESS"
+_KEPT_ERRORS = 2**16  # bytes
+# Out of the reach of Ctrl-C, which would pass for a crash of the user's code.
+_APART: dict[str, Any] = {"start_new_session": True}
+if sys.platform == "win32":
+    _APART = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
 
 
 class Crash(Exception):
@@ -26,25 +33,28 @@ class Family:
     def __init__(self, folder: Path, memory_mb: float | None) -> None:
         self._folder, self._memory_mb = folder, memory_mb
         self._mark = uuid.uuid4().hex
-        self._started = False
+        self._sweeper: subprocess.Popen[bytes] | None = None
 
     async def start(self, command: Sequence[str]) -> "Process":
-        self._started = True
-        environment = {"PYTHONUTF8": "1", **os.environ, _MARK: self._mark}
+        self._sweeper = self._sweeper or subprocess.Popen(
+            [sys.executable, "-P", sweeper.__file__, self._mark],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            **_APART,
+        )
+        environment = {"PYTHONUTF8": "1", **os.environ, sweeper.MARK: self._mark}
         _, process = await asyncio.get_running_loop().subprocess_exec(
-            lambda: Process(self._memory_mb), *command, cwd=self._folder, env=environment, start_new_session=True
+            lambda: Process(self._memory_mb), *command, cwd=self._folder, env=environment, **_APART
         )
         return process
 
     def close(self) -> None:
-        if not self._started:
-            return
-        import psutil
-
-        for process in psutil.process_iter():
-            with suppress(psutil.Error, OSError):
-                if process.environ().get(_MARK) == self._mark:
-                    process.kill()
+        if self._sweeper:
+            sweeper.sweep(self._mark)
+            self._sweeper.kill()
+            self._sweeper.communicate()
+            self._sweeper = None
 
 
 class Process(asyncio.SubprocessProtocol):
@@ -113,7 +123,7 @@ class Process(asyncio.SubprocessProtocol):
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if fd == 2:
-            self._errors = (self._errors + data)[-2000:]
+            self._errors = (self._errors + data)[-_KEPT_ERRORS:]
         elif len(self._output) + len(data) > MAX_ANSWER_BYTES:
             self._kill(f"wrote more than {MAX_ANSWER_BYTES >> 20} MB")
         else:
@@ -147,20 +157,15 @@ class Process(asyncio.SubprocessProtocol):
             return Crash(self._killed_because)
         code = self._transport.get_returncode() or 0
         how = f"was ended by signal {-code}" if code < 0 else f"exited with status {code}"
-        last_words = " ".join(self._errors.decode(errors="replace").strip().splitlines()[-3:])
+        # Where the start was cut off, the first word may be the end of a key, which would no longer be known for one.
+        errors = re.sub(rb"^[!-~]*", b"...", self._errors) if len(self._errors) == _KEPT_ERRORS else self._errors
+        last_words = " ".join(errors.decode(errors="replace").strip().splitlines()[-3:])
         return Crash(f"{how}: {shorten(last_words, 500)}" if last_words else how)
 
     def _kill(self, reason: str | None = None) -> None:
         self._killed_because = self._killed_because or reason
-        if self._ended:
-            return
-        import psutil
-
-        with suppress(psutil.Error):
-            root = psutil.Process(self._transport.get_pid())
-            for process in [root, *root.children(recursive=True)]:
-                with suppress(psutil.Error):
-                    process.kill()
+        if not self._ended:
+            sweeper.kill_tree(self._transport.get_pid())
 
     def _kill_group(self) -> None:
         if sys.platform != "win32":

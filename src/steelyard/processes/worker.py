@@ -9,10 +9,7 @@ import importlib
 import inspect
 import json
 import os
-import signal
 import sys
-import threading
-import time
 import traceback
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -23,6 +20,7 @@ from typing import Any, cast
 Function = Callable[..., Any]
 
 GOODBYE = b"\n"
+_LONGEST_ERROR = 2000
 
 
 def invoke(function: Function, offered: Mapping[str, Any], main: str | None) -> Any:
@@ -88,7 +86,9 @@ def describe_error(error: BaseException) -> str:
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith("<frozen")]
     ours = not frames or Path(frames[-1].filename).parent in (Path(__file__).parent, Path(importlib.__file__).parent)
     place = "" if ours else f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"
-    return f"{type(error).__name__}: {str(error)[:2000]}".removesuffix(": ").encode(errors="replace").decode() + place
+    # The dots are how the start of a key is known for one.
+    said = str(error)[:_LONGEST_ERROR] + "..." * (len(str(error)) > _LONGEST_ERROR)
+    return f"{type(error).__name__}: {said}".removesuffix(": ").encode(errors="replace").decode() + place
 
 
 def describe_tool(function: Function) -> dict[str, Any]:
@@ -165,17 +165,6 @@ def _handle(request: dict[str, Any]) -> str:
     return encode(_loop().run_until_complete(awaited(result)) if is_async(result) else result)
 
 
-def _end_with_parent(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.25)
-    _end()
-
-
-def _end() -> None:
-    if sys.platform != "win32":
-        os.killpg(0, signal.SIGKILL)
-
-
 def main() -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # What the user's code prints or reads must not touch our two pipes.
@@ -183,7 +172,6 @@ def main() -> None:
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     del sys.argv[1:]
-    threading.Thread(target=_end_with_parent, args=(os.getppid(),), daemon=True).start()
     with suppress(OSError):
         for line in requests:
             if line == GOODBYE:
@@ -195,8 +183,6 @@ def main() -> None:
                 reply = json.dumps({"error": describe_error(error)})
             replies.write(reply.encode() + b"\n")
             replies.flush()
-    # The run is gone without a word, so nobody else will end our children.
-    _end()
 
 
 if __name__ == "__main__":

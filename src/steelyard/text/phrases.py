@@ -43,13 +43,15 @@ def count(number: int, noun: str) -> str:
 
 def shorten(text: str, length: int = 200) -> str:
     """One line of at most `length` characters."""
-    line = " ".join(text[: length * 10].split())
+    line = " ".join(text.split(maxsplit=length)[:length])
     return line if len(line) <= length else line[: length - 3] + "..."
 
 
 def quoted_argument(word: str) -> str:
     """As it must be typed in a command that we suggest."""
-    return word if all(letter.isalnum() or letter in "_-./:@" for letter in word) and word else shlex.quote(word)
+    if sys.platform == "win32":
+        return word if re.fullmatch(r"[\w./:@\\-]+", word) else '"' + word.replace('"', '""') + '"'
+    return word if re.fullmatch(r"[\w./:@-]+", word) else shlex.quote(word)
 
 
 def choices(given: str, known: Iterable[str]) -> str:
