@@ -13,7 +13,8 @@ from statistics import fmean, stdev
 from tempfile import TemporaryDirectory
 
 import steelyard
-from steelyard.stats.agreement import kappa, t_quantile
+from steelyard.stats.agreement import kappa
+from steelyard.stats.resampling import t_quantile
 
 
 def read(path):

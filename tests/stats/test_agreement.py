@@ -14,8 +14,8 @@ from steelyard.stats.agreement import (
     mean_kappa,
     pairwise_agreement,
     rater_agreement,
-    t_quantile,
 )
+from steelyard.stats.resampling import t_quantile
 
 SCALE = (1, 5)
 SCALES = {"a": SCALE, "b": SCALE}

@@ -1,28 +1,31 @@
 """How far a judge agrees with people. docs/calibration-methods.md gives the reasoning."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import combinations
 from math import fsum, sqrt
 
 import numpy as np
-from numpy.typing import NDArray
 
 from steelyard.stats.intervals import Sample, paired
+from steelyard.stats.resampling import (
+    Floats,
+    Groups,
+    Integers,
+    Scale,
+    Scores,
+    Z,
+    effective_units,
+    resampled,
+    spare_weights,
+    t_quantile,
+    unit_numbers,
+)
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.intp]
-Scale = tuple[float, float]
-Groups = Sequence[Hashable] | None
-Scores = Sequence[float | None]
 Ratings = Sequence[Sequence[float | None] | None]
 
 # Fewer units than this say nothing about kappa.
 MIN_UNITS = 5
-_DRAWS = 2000
-_POOLS = 400
-_Z = 1.959964
 # Each bound on kappa imagines this much of a row, in full agreement or at opposite ends of the scale.
 _IMAGINED = 0.25
 
@@ -169,45 +172,6 @@ def concordance(sums: Floats) -> Floats:
     return np.asarray((2 * products - chance) / np.maximum(squares - chance, 1e-12))
 
 
-def resampled(terms: Floats, units: Integers) -> Floats:
-    """The column sums of `terms` under each draw of a seeded Bayesian bootstrap of the units.
-
-    Many units are dealt into pools, which are as independent as they are, so the cost stays flat.
-    """
-    distinct, index = np.unique(units, return_inverse=True)
-    pools = (np.random.default_rng(0).permutation(len(distinct)) % _POOLS)[index]
-    sums = np.stack([np.bincount(pools, column) for column in terms.T], axis=-1)
-    return _weights()[:, : len(sums)] @ sums
-
-
-def unit_numbers(groups: Groups, *lengths: int) -> Integers:
-    """Each row's unit, numbered from 0, for columns of these lengths. A row with no group is its own."""
-    if len({*lengths, lengths[0] if groups is None else len(groups)}) > 1:
-        raise ValueError("Scores, labels and groups must have one entry for each row.")
-    if groups is None:
-        return np.arange(lengths[0])
-    numbers: dict[Hashable, int] = {}
-    keys = (object() if group is None else group for group in groups)
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.intp)
-
-
-def effective_units(units: Integers) -> float:
-    """The number of equal units that would carry as much as these unequal ones."""
-    sizes = np.bincount(units)
-    return float(sizes.sum() ** 2 / (sizes @ sizes))
-
-
-def t_quantile(freedom: float) -> float:
-    """Student's 97.5% point, by Fisher's expansion: within 1% from 2 degrees of freedom."""
-    return _Z + 2.372272 / freedom + 2.822500 / freedom**2 + 2.555852 / freedom**3 + 1.589536 / freedom**4
-
-
-@cache
-def _weights() -> Floats:
-    """A column for each pool, and a last one for the imagined row."""
-    return np.random.default_rng(0).exponential(size=(_DRAWS, _POOLS + 1))
-
-
 def _over_dimensions(
     judges: Sequence[Mapping[str, Scores]], raters: Mapping[str, Ratings], scales: Mapping[str, Scale], groups: Groups
 ) -> Estimate | None:
@@ -230,7 +194,7 @@ def _mean_kappa(
     if not len(units):
         return None
     count = max(effective_units(units), 3)
-    weight, size = _weights()[:, -1:] * _IMAGINED, len(units) / count
+    weight, size = spare_weights() * _IMAGINED, len(units) / count
     values, lows, highs = [], [], []
     for judges, labels, scale in zip(scores, shared, scales, strict=True):
         y = _half_up(labels[rows])
@@ -251,7 +215,7 @@ def _mean_kappa(
     value = fsum(values) / len(values)
     low, high = np.quantile(np.mean(lows, axis=0), 0.025), np.quantile(np.mean(highs, axis=0), 0.975)
     # A bootstrap of few units is too narrow: this makes its variance unbiased and its quantile Student's.
-    widen = sqrt((count + 1) / (count - 1)) * t_quantile(count - 1) / _Z
+    widen = sqrt((count + 1) / (count - 1)) * t_quantile(count - 1) / Z
     below, above = widen * max(value - float(low), 0), widen * max(float(high) - value, 0)
     limit = float(len(scores[0]))
     return Estimate(value, max(value - below, -limit), min(value + above, limit), len(units))

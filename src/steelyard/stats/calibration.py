@@ -7,18 +7,8 @@ from math import isnan
 import numpy as np
 from numpy.typing import NDArray
 
-from steelyard.stats.agreement import (
-    Floats,
-    Groups,
-    Integers,
-    Scale,
-    Scores,
-    concordance,
-    kappa,
-    moments,
-    resampled,
-    unit_numbers,
-)
+from steelyard.stats.agreement import concordance, kappa, moments
+from steelyard.stats.resampling import Floats, Groups, Integers, Scale, Scores, resampled, unit_numbers
 
 Mask = NDArray[np.bool_]
 

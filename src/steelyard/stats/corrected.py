@@ -11,8 +11,8 @@ from math import sqrt
 
 import numpy as np
 
-from steelyard.stats.agreement import (
-    Estimate,
+from steelyard.stats.agreement import Estimate
+from steelyard.stats.resampling import (
     Floats,
     Groups,
     Integers,

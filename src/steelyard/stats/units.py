@@ -9,7 +9,8 @@ def units(ties: Sequence[tuple[Hashable, Hashable]]) -> list[Hashable]:
 
     def find(label: Hashable) -> Hashable:
         while (above := leader.setdefault(label, label)) != label:
-            leader[label] = label = leader[above]
+            leader[label] = leader[above]  # which shortens the way for next time
+            label = leader[label]
         return label
 
     for first, second in ties:
