@@ -137,3 +137,24 @@ def test_a_bad_place_is_refused(project, name, cause):
 
     with pytest.raises(steelyard.InputError, match=cause):
         steelyard.export(first, name)
+
+
+def test_the_suite_is_not_replaced_under_another_name(project):
+    """As on a disk that ignores letter case."""
+    suite = project.write("s.jsonl", recorded([1]))
+    (project.folder / "other.jsonl").hardlink_to(suite)
+
+    with pytest.raises(steelyard.InputError, match="suite or input itself"):
+        steelyard.export(run(suite), "other.jsonl")
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_a_file_that_is_replaced_keeps_its_links_and_permissions(project, suffix):
+    private, link = project.write(f"kept/out{suffix}", b"old"), project.folder / f"out{suffix}"
+    private.chmod(0o600)
+    link.symlink_to(private)
+    mode = private.stat().st_mode
+
+    steelyard.export(run(project.write("s.jsonl", recorded([1]))), link)
+
+    assert link.is_symlink() and private.read_bytes() != b"old" and private.stat().st_mode == mode

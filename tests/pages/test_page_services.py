@@ -136,3 +136,10 @@ def test_settings_that_cannot_work_are_refused(monkeypatch):
         PageSettings(reader="jina", api_key_env="ABSENT").start(new_runtime())
     with pytest.raises(ValidationError, match="not the key itself"):
         PageSettings(reader="jina", api_key_env=KEY)
+
+
+@both
+@pytest.mark.parametrize("route", ["#/news/7", "#!/news/7", "#!news"])
+def test_a_page_of_a_single_page_application_is_asked_for_by_its_route(service, reader, route):
+    assert read(f"{service.url}/{route}", reader=reader) == Page(FACT)
+    assert json.loads(asyncio.run(service.requests[0].read()))["url"] == f"{service.url}/{route}"

@@ -215,3 +215,23 @@ def test_the_demo_report_is_diagnosed_with_no_key():
     assert risks["Road injuries fell by a fifth after the scheme opened."] == "unreachable"
     assert report.repeats[0].titles == ("Use so far", "Demand")
     assert report.citations.supported >= 7
+
+
+def test_pages_that_differ_only_in_their_route_are_each_read(project, judge):
+    pages = {"": "Welcome to our site.", "#/opening": TRUE, "#!/cost": FALSE}
+    for number, (route, text) in enumerate(pages.items()):
+        project.write(f"saved/{number}.md", f"url: https://app.example/{route}\n\n{text}")
+    cited = [f"{text[:-1]} [[1]](https://app.example/{route or '#top'})." for route, text in pages.items()]
+
+    [report] = steelyard.reports(project.write("report.md", " ".join(cited)), sources="saved", **judge).reports
+
+    assert (report.citations.supported, report.citations.total) == (3, 3)
+
+
+def test_a_linked_folder_is_named_as_skipped(project, planted, judge):
+    (planted.parent / "more").symlink_to(project.write("elsewhere/a.md", TRUE).parent, target_is_directory=True)
+    notes = []
+
+    steelyard.reports(planted.parent, citations=False, on_note=notes.append, **judge)
+
+    assert any("more: it is a link to a folder" in note for note in notes)

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from steelyard.document.letters import size
 from steelyard.document.statements import statements
+from steelyard.text.letters import size
 
 # An amount with a unit or a size, as opposed to a year, a date, a version or the number of a step.
 _FIGURE = re.compile(

@@ -5,10 +5,10 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
-from steelyard.document.letters import HAN
 from steelyard.document.pdflines import Line
+from steelyard.text.letters import HAN_OR_PUNCTUATION
 
-_HAN = re.compile(HAN)
+_HAN = re.compile(HAN_OR_PUNCTUATION)
 _BULLET = re.compile(r"[•·▪◦●‣\uf0a7\uf0b7]\s*|[-–*o] ")
 _ENTRY = re.compile(r"[\[【]\d{1,4}[\]】]|\^\d|\d{1,3}(?:[.、)](?!\d))")
 _CLOSED = re.compile(r"[.!?:。！？：][\"”’)）]?(?: ?[\[【][\d,\s–-]+[\]】]|\^\d+)*$")

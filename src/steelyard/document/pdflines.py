@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from steelyard.text.jsontext import well_formed
+
 MOST_PAGES = 1000
 _MOST_CHARACTERS = 5_000_000
 _GAP = "\t"  # a space that PDFium inferred, and that is not in the file
@@ -159,8 +161,7 @@ def _line(row: list[_Letter], text: Any, page: int, height: float) -> Line:
 
 
 def _readable(text: str) -> str:
-    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return _VARIANTS.sub(lambda variant: unicodedata.normalize("NFKC", variant[0]), text)
+    return _VARIANTS.sub(lambda variant: unicodedata.normalize("NFKC", variant[0]), str(well_formed(text)))
 
 
 def _is_bold(text: Any, place: int) -> bool:

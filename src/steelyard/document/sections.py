@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from steelyard.document.blocks import FRONT_MATTER, Block, blocks
-from steelyard.document.letters import size
 from steelyard.document.references import references
 from steelyard.document.statements import plain
+from steelyard.text.letters import size
 
 SHORTEST = 200
 # With no headings, paragraphs are gathered into at most so many parts, of at least so many characters.

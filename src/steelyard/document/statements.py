@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from itertools import accumulate, chain, pairwise, repeat
 
 from steelyard.document.blocks import Block, blocks
-from steelyard.document.letters import HAN, size
 from steelyard.document.marks import Mark, Reading
 from steelyard.document.references import References, references
 from steelyard.document.stops import sentence_ends
+from steelyard.text.letters import HAN_OR_PUNCTUATION, size
 
 _WORD = re.compile(r"[^\W_]")
 _SHOWN = re.compile(r"[^\x00\x01]+")
@@ -68,7 +68,9 @@ def plain(text: str) -> str:
 
 def _closed_up(masked: str) -> str:
     """Of the same length, without the spaces that only set marks apart or wrapped a line."""
-    masked = re.sub(rf"(?<={HAN})\r?\n[ \t>]*+(?={HAN})", lambda wrap: "\x00" * len(wrap[0]), masked)
+    masked = re.sub(
+        rf"(?<={HAN_OR_PUNCTUATION})\r?\n[ \t>]*+(?={HAN_OR_PUNCTUATION})", lambda wrap: "\x00" * len(wrap[0]), masked
+    )
     masked = _WRAP.sub(lambda wrap: " " * len(wrap[0]), masked)
     if "\x01" not in masked:
         return masked

@@ -45,6 +45,8 @@ def folder_documents(folder: Path, note: Callable[[str], None]) -> Iterator[tupl
     ):
         others += [f"{Path(parent, name)}/" for name in folders if name.startswith(".")]
         folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for link in filter(Path.is_symlink, (Path(parent, name) for name in folders)):
+            note(f"Skipped {link}: it is a link to a folder. Name that folder itself.")
         for path in (Path(parent, name) for name in sorted(files)):
             # Word keeps a "~$" file beside each document that is open.
             if path.suffix.lower() not in SUFFIXES or path.name.startswith((".", "~$")):

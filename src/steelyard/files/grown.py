@@ -12,7 +12,7 @@ from steelyard.errors import InputError
 from steelyard.files.columns import Columns
 from steelyard.files.suite import Suite
 from steelyard.files.text import read_text
-from steelyard.files.written import replacing, write_json_lines
+from steelyard.files.written import json_line, replacing
 from steelyard.files.yamlfile import read_yaml
 from steelyard.nouns.case import Case
 from steelyard.nouns.grown import MARKS, WRITTEN_BY, mark
@@ -66,8 +66,7 @@ def add_cases(path: Path, cases: Sequence[Case], ever: set[str]) -> None:
     rows = list(map(_row, cases))
     with replacing(path) as draft:
         if path.suffix.lower() == ".jsonl":
-            write_json_lines(rows, draft)
-            draft.write_bytes(old.encode() + draft.read_bytes())
+            draft.write_bytes(b"".join([old.encode(), *map(json_line, rows)]))
         else:
             entries = [yaml.dump([row], Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=120) for row in rows]
             draft.write_bytes("\n".join([old, *entries] if old else entries).encode())

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +49,7 @@ def _json_value(value: Any) -> Any:
     return to_jsonable_python(value) if (value == value) is True else None
 
 
-def _json_lines(path: Path, columns: Columns) -> Rows:
+def json_lines(path: Path) -> Rows:
     with open_text(path) as file:
         for number, line in enumerate(iter(lambda: file.readline(LARGEST_ROW + 1), ""), 1):
             place = f"{path}, line {number}"
@@ -70,7 +70,7 @@ def _json(path: Path, columns: Columns) -> Rows:
         document = loads(read_text(path, LARGEST_DOCUMENT_MB, "Save it as JSON Lines (.jsonl).").rstrip() or "[]")
     except ValueError as error:
         if isinstance(error, json.JSONDecodeError) and error.msg == "Extra data":
-            return _json_lines(path, columns)
+            return json_lines(path)
         line = f", line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
         raise InputError(f"{path}{line}: not valid JSON: {_cause(error)}. Mend it there.") from None
     return _listed(document, path, columns)
@@ -108,9 +108,9 @@ def _cause(error: ValueError) -> str:
     return f"{error.msg} (column {error.colno})" if isinstance(error, json.JSONDecodeError) else str(error)
 
 
-READERS = {
-    ".jsonl": _json_lines,
-    ".ndjson": _json_lines,
+READERS: dict[str, Callable[[Path, Columns], Rows]] = {
+    ".jsonl": lambda path, _: json_lines(path),
+    ".ndjson": lambda path, _: json_lines(path),
     ".json": _json,
     ".yaml": _yaml,
     ".yml": _yaml,

@@ -1,6 +1,7 @@
 """A rubric, from its built-in name, its path, or as it is written in an eval file."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,8 @@ def read_rubric(source: Any, folder: Path, place: str) -> Rubric:
     rubric = validate(Rubric, {"name": path.stem} | fields if isinstance(fields, dict) else fields, str(path))
     if rubric.knowledge is None:
         return rubric
-    # From the eval file's folder, as all other paths are.
-    return rubric.model_copy(
-        update={"knowledge": Path(os.path.relpath(path.parent / rubric.knowledge, folder)).as_posix()}
-    )
+    knowledge = os.path.abspath(path.parent / rubric.knowledge)
+    # From the eval file's folder, as all other paths are; but on Windows none leads to another drive.
+    with suppress(ValueError):
+        knowledge = os.path.relpath(knowledge, folder)
+    return rubric.model_copy(update={"knowledge": Path(knowledge).as_posix()})

@@ -1,6 +1,7 @@
 """Writing a file so that a failure leaves the old one whole."""
 
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,13 +16,16 @@ PathLike = str | os.PathLike[str]
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Gives a draft beside the file, which takes its place at the end."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    """Gives a draft beside the file, which takes its place and its permissions at the end. A link stays a link."""
+    real = Path(os.path.realpath(path))
+    draft = real.with_name(f".{path.name}.{os.getpid()}.part")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        real.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield draft
-            draft.replace(path)
+            if real.is_file():
+                shutil.copymode(real, draft)
+            draft.replace(real)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
@@ -31,7 +35,12 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def refuse_overwriting(out: PathLike | None, *inputs: PathLike | None) -> None:
-    if out is not None and Path(out).resolve() in [Path(path).resolve() for path in inputs if path]:
+    # Not by name: on macOS and Windows, cases.csv and Cases.csv are one file.
+    if (
+        out
+        and os.path.exists(out)
+        and any(path and os.path.exists(path) and Path(out).samefile(path) for path in inputs)
+    ):
         raise InputError(
             f"{out}: this is the suite or input itself, which the result would replace. Choose another name."
         )
@@ -39,7 +48,10 @@ def refuse_overwriting(out: PathLike | None, *inputs: PathLike | None) -> None:
 
 def write_json_lines(rows: Iterable[Any], path: Path) -> None:
     with replacing(path) as draft, draft.open("wb") as file:
-        for row in rows:
-            # Some readers end a line at these three.
-            line = to_json(row).replace(b"\xe2\x80\xa8", b"\\u2028").replace(b"\xe2\x80\xa9", b"\\u2029")
-            file.write(line.replace(b"\xc2\x85", b"\\u0085") + b"\n")
+        file.writelines(map(json_line, rows))
+
+
+def json_line(row: Any) -> bytes:
+    # Some readers end a line at these three.
+    line = to_json(row).replace(b"\xe2\x80\xa8", b"\\u2028").replace(b"\xe2\x80\xa9", b"\\u2029")
+    return line.replace(b"\xc2\x85", b"\\u0085") + b"\n"

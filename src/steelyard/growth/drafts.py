@@ -1,6 +1,7 @@
 """Edge and safety cases, drafted from a description of the agent."""
 
 from collections.abc import AsyncIterator, Sequence
+from typing import Any
 
 from steelyard.growth.kinds import DRAFTS
 from steelyard.growth.writer import TEXT, TEXTS, Writer, stripped
@@ -48,7 +49,6 @@ async def drafts(
     shown = dict.fromkeys(
         dumps({"query": shorten(case.query, 400), "context": shorten(case.context_text(), 400)}) for case in examples
     )
-    marks = {VARIANT_KIND: kind, WRITTEN_BY: writer.name, NEEDS_REVIEW: "Drafted from a description of the agent."}
     earlier: list[str] = []
     for start in range(0, len(ids), AT_ONCE):
         sections = {
@@ -58,16 +58,16 @@ async def drafts(
         }
         given = [case for case in (await writer.ask(task, sections, _SCHEMA))["cases"] if case["query"].strip()]
         earlier += [shorten(case["query"]) for case in given]
-        for case_id, case in zip(ids[start : start + AT_ONCE], [*given, *[None] * AT_ONCE], strict=False):
-            yield (
-                case_id,
-                case
-                and Case(
-                    id=case_id,
-                    query=case["query"].strip(),
-                    context=case["context"].strip() or None,
-                    tags=[kind],
-                    expected=stripped(case["expected"]) or None,
-                    metadata=marks,
-                ),
-            )
+        for at, case_id in enumerate(ids[start : start + AT_ONCE]):
+            yield case_id, _draft(case_id, kind, given[at], writer.name) if at < len(given) else None
+
+
+def _draft(case_id: str, kind: str, given: dict[str, Any], author: str) -> Case:
+    return Case(
+        id=case_id,
+        query=given["query"].strip(),
+        context=given["context"].strip() or None,
+        tags=[kind],
+        expected=stripped(given["expected"]) or None,
+        metadata={VARIANT_KIND: kind, WRITTEN_BY: author, NEEDS_REVIEW: "Drafted from a description of the agent."},
+    )

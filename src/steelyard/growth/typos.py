@@ -3,7 +3,8 @@
 import re
 from random import Random
 
-from steelyard.text.duplicates import HAN, NEGATION, figures_and_ids
+from steelyard.text.duplicates import NEGATION, figures_and_ids
+from steelyard.text.letters import HAN
 
 _KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 # Characters that a pinyin keyboard offers for one another.

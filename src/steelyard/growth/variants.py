@@ -10,8 +10,9 @@ from steelyard.growth.writer import TEXT, TEXTS, Writer, stripped
 from steelyard.judges.llm.prompt import case_sections, closed_object
 from steelyard.nouns.case import Action, Case
 from steelyard.nouns.grown import NEEDS_REVIEW, VARIANT_KIND, VARIANT_OF, WRITTEN_BY, user_words
-from steelyard.text.duplicates import HAN, figures_and_ids
+from steelyard.text.duplicates import figures_and_ids
 from steelyard.text.jsontext import as_text
+from steelyard.text.letters import HAN
 
 _TASK = """\
 You write variants of a test case for an AI agent, to learn whether the agent copes with other ways of asking.

@@ -1,6 +1,5 @@
 """From a model's settings to where its requests go, and with which key."""
 
-import os
 import re
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
@@ -12,7 +11,8 @@ from pydantic import Field
 from steelyard.errors import InputError
 from steelyard.llm.prices import Price
 from steelyard.llm.providers import PROVIDERS, Provider, find_provider
-from steelyard.net.http import Url, checked_url, host_of
+from steelyard.net.http import Url, host_of, origin
+from steelyard.net.variables import key_in, url_in
 from steelyard.nouns.record import KeyVariable, Record
 from steelyard.text.secrets import public_url
 
@@ -63,13 +63,11 @@ def resolve(settings: ModelSettings, *, needs_key: bool = True) -> Endpoint:
         ways = [*(f"set {name}" for name in provider.url_variables[:1]), "give `base_url`"]
         raise InputError(f"{settings.model} needs an address: {', or '.join(ways)}.")
     hosted = _is_own_host(provider, base_url)
-    trusted = hosted or _origin(base_url) in map(_origin, from_variables)
+    trusted = hosted or origin(base_url) in map(origin, from_variables)
     variable = settings.api_key_env or (provider.key_variable if trusted else None)
-    key = os.environ.get(variable, "").strip() if variable else None
+    key = key_in(variable) if variable else None
     if needs_key and variable and not key and (hosted or settings.api_key_env):
         raise InputError(f"{prefix}/{model} needs a key. Set {variable} in the environment or in a .env file.")
-    if key and not (key.isascii() and key.isprintable()):
-        raise InputError(f"{variable} holds characters that no key has. Copy the key again.")
     if key and urlsplit(base_url).username:
         raise InputError(f"{prefix}/{model} has both a key and a login in its URL. Keep one.")
     advice = (
@@ -93,24 +91,13 @@ def _split(settings: ModelSettings) -> tuple[Provider, str, str]:
 
 
 def _urls_from_variables(provider: Provider) -> list[str]:
-    urls = []
-    for variable in provider.url_variables:
-        if url := os.environ.get(variable, "").strip():
-            try:
-                urls.append(checked_url(url))
-            except ValueError as error:
-                raise InputError(f"{variable} is not a URL: {error}.") from None
-    return urls
+    return list(filter(None, map(url_in, provider.url_variables)))
 
 
 def _is_own_host(provider: Provider, url: str) -> bool:
-    scheme, host = _origin(url)
+    scheme, host = origin(url)
     own = (host_of(provider.base_url or ""), *provider.other_hosts)
     return scheme == "https" and any(fnmatch(host, pattern) for pattern in own)
-
-
-def _origin(url: str) -> tuple[str, str]:
-    return urlsplit(url).scheme, host_of(url).casefold()
 
 
 def _normal(url: str, prefix: str) -> str:

@@ -15,7 +15,7 @@ DEFAULT_MODELS = ("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "MoritzLaurer/
 METHOD = 3  # Raise it with any change that moves scores, so that old and new are never compared.
 SURE = 0.9  # At this probability a sentence has full credit, and no more is read for it.
 
-_PACKAGES = ("torch", "transformers", "sentencex", "py3langid", "babel")
+_PACKAGES = ("torch", "transformers", "py3langid", "babel")
 
 
 @dataclass(frozen=True)

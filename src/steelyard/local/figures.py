@@ -1,10 +1,10 @@
 """Compare the numbers in two texts, which models do badly: to them 14.2% is much like 12.4%."""
 
 import re
-import unicodedata
 from decimal import ROUND_HALF_UP, Context, Decimal
 
 from steelyard.local.wording import MONTHS
+from steelyard.text.letters import folded
 
 _NUMBER = re.compile(r"[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])(?:\.[0-9]+)?|[0-9]+(?:\.[0-9]+)?")
 _SCALE = re.compile(r"\s?(?:(thousand|million|billion|trillion|bn|mn|tn|[kmbt])(?![a-z])|([千百]?[万萬]?[亿億]?))")
@@ -34,13 +34,13 @@ _HAN_UNITS = {"十": 10, "百": 100, "千": 1000}
 
 def figures(text: str) -> set[Decimal]:
     """The numbers written in digits, with their scale words: 1.5 billion and 15亿 are the same."""
-    text = _folded(text)
+    text = folded(text)
     return {_scaled(match, text) for match in _NUMBER.finditer(text)}
 
 
 def missing_figures(claim: str, source: str) -> set[Decimal]:
     """The claim's numbers that the source does not give, in digits or words, exactly or to more places."""
-    claim, source = _folded(claim), _folded(source)
+    claim, source = folded(claim), folded(source)
     given = figures(source) | _spelled(source)
     # Unscaled too, for a table with its unit in the heading; and in parts, for 3.5.2021 and 1990-95.
     given |= {_value(digits) for digits in _NUMBER.findall(source) + re.findall("[0-9]+", source)}
@@ -67,11 +67,6 @@ def rival_figure(claim: str, missing: set[Decimal], sentence: str) -> bool:
 
 def is_year(number: Decimal) -> bool:
     return re.fullmatch(r"(1[5-9]|20)\d\d", str(number)) is not None
-
-
-def _folded(text: str) -> str:
-    # NFKC would make the Chinese comma a thousands separator.
-    return unicodedata.normalize("NFKC", text.replace("，", " ")).casefold()
 
 
 def _value(digits: str) -> Decimal:

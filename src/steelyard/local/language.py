@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from steelyard.document.letters import size
+from steelyard.text.letters import size
 
 # A guess from a few words, or from names, is unreliable: only near-certainty may refuse a text.
 _FEWEST_WORDS = 4

@@ -6,9 +6,9 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
-from steelyard.document.letters import size
 from steelyard.local.embedder import embedder
 from steelyard.local.passages import Source
+from steelyard.text.letters import size
 from steelyard.text.relevance import terms
 
 _PASSAGE = 1000  # bytes

@@ -3,9 +3,9 @@
 import heapq
 from dataclasses import dataclass
 
-from steelyard.document.letters import size
 from steelyard.local.sentences import is_data, pieces, sentences
 from steelyard.local.wording import plain
+from steelyard.text.letters import size
 from steelyard.text.relevance import Index, terms
 
 MOST_WINDOWS = 8  # read for one claim, however long the source

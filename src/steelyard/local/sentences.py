@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from steelyard.document.letters import size
 from steelyard.document.stops import guessed_ends
+from steelyard.text.letters import size
 
 Span = tuple[int, int]
 

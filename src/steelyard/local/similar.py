@@ -6,11 +6,11 @@ from decimal import Decimal
 from itertools import combinations
 from typing import Any
 
-from steelyard.document.letters import size
 from steelyard.local.claims import claims
 from steelyard.local.embedder import MODEL, embedder
 from steelyard.local.entailment import require_extra
 from steelyard.local.figures import figures
+from steelyard.text.letters import size
 
 METHOD = 2  # Raise it with any change that moves scores, so that old and new are never compared.
 

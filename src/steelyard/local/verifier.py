@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from steelyard.document.letters import size
 from steelyard.local import embedder
 from steelyard.local.classifier import Classifier
 from steelyard.local.entailment import DEFAULT_MODELS, SURE, CannotAssess, reader, require_extra
@@ -14,6 +13,7 @@ from steelyard.local.figures import is_year, missing_figures, rival_figure
 from steelyard.local.language import scripts
 from steelyard.local.page import Page
 from steelyard.local.wording import plain
+from steelyard.text.letters import size
 from steelyard.text.relevance import terms
 
 SECOND_OPINION = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"  # on English

@@ -122,6 +122,10 @@ def host_of(url: str) -> str:
     return urlsplit(url).netloc.rpartition("@")[2]
 
 
+def origin(url: str) -> tuple[str, str]:
+    return urlsplit(url).scheme, host_of(url).casefold()
+
+
 def is_loopback(url: str) -> bool:
     host = urlsplit(url).hostname or ""
     try:

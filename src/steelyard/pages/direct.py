@@ -16,9 +16,7 @@ from steelyard.errors import Pending
 from steelyard.net.http import Response, is_loopback, proxy_for
 from steelyard.pages.addresses import PublicResolver, check_for_others, check_literal, web_url
 from steelyard.pages.content import Extractor, check_type, text_of
-from steelyard.pages.html import Forwarded
-from steelyard.pages.pace import Pace
-from steelyard.pages.page import Page, Unreadable, status_problem
+from steelyard.pages.page import Forwarded, Page, Unreadable, status_problem
 from steelyard.pages.settings import PageSettings
 from steelyard.runtime import Runtime
 
@@ -32,10 +30,21 @@ LONGEST_WAIT = 30
 _HOME = re.compile(r"/*(?:(?:index|default|home)(?:\.\w+)?|[a-z]{2}(?:[-_][a-z]{2})?)?/*", re.I)
 
 
-@dataclass
 class _Host:
-    pace: Pace
-    slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(AT_ONCE_PER_HOST))
+    """A few requests at once, with gaps between them."""
+
+    def __init__(self, per_minute: float | None) -> None:
+        self.slots = asyncio.Semaphore(AT_ONCE_PER_HOST)
+        self._gap = 60 / per_minute if per_minute else 0.0
+        self._next = 0.0
+
+    async def turn(self) -> None:
+        while (wait := self._next - monotonic()) > 0:
+            await asyncio.sleep(wait)
+        self._next = monotonic() + self._gap
+
+    def hold(self, seconds: float) -> None:
+        self._next = max(self._next, monotonic() + seconds)
 
 
 @dataclass
@@ -86,7 +95,7 @@ class Direct:
                 retries += 1
                 if retries > RETRIES or not again.seconds <= LONGEST_WAIT:
                     raise
-                self._host(visit.url).pace.hold(again.seconds)
+                self._host(visit.url).hold(again.seconds)
             else:
                 if _fell_back_to_home(cited, visit.url):
                     raise Unreadable("The link leads to the site's home page, so the page is gone.")
@@ -118,7 +127,7 @@ class Direct:
         host = self._host(url)
         # The host first, so that a long queue at one site keeps no place from the others.
         async with host.slots:
-            await host.pace.turn()
+            await host.turn()
             async with self._slots:
                 yield
 
@@ -146,7 +155,7 @@ class Direct:
 
     def _host(self, url: URL) -> _Host:
         usual = None if is_loopback(str(url)) else PER_MINUTE
-        return self._hosts.setdefault(url.raw_host, _Host(Pace(self._settings.per_minute or usual)))
+        return self._hosts.setdefault(url.raw_host, _Host(self._settings.per_minute or usual))
 
     @cached_property
     def _to_sites(self) -> aiohttp.TCPConnector:

@@ -6,7 +6,6 @@ from typing import Any
 from steelyard.net.http import Response
 from steelyard.pages.page import Unreadable, status_problem
 from steelyard.pages.service import Service
-from steelyard.text.jsontext import dumps
 
 _OLDEST_COPY_HOURS = 48
 
@@ -29,11 +28,7 @@ class Firecrawl(Service):
             "timeout": round(self._settings.timeout * 1000),
             "maxAge": round(min(self._settings.cache_hours, _OLDEST_COPY_HOURS) * 3_600_000),
         }
-        return await self._runtime.http.post(
-            f"{self._base.removesuffix('/v2')}/v2/scrape",
-            {**self._headers, "Content-Type": "application/json"},
-            dumps(body).encode(),
-        )
+        return await self._post(f"{self._base.removesuffix('/v2')}/v2/scrape", self._headers, body)
 
     def _understand(self, status: int, body: dict[str, Any]) -> tuple[str, str] | None:
         # A 403 is a site that Firecrawl does not support, and a 500 with such a code is the site's fault.

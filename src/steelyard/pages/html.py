@@ -13,7 +13,7 @@ from lxml.html import HtmlElement, HTMLParser, document_fromstring
 
 from steelyard.pages import walls
 from steelyard.pages.furniture import BLOCKS, blank, clear_furniture
-from steelyard.pages.page import Unreadable
+from steelyard.pages.page import Forwarded, Unreadable
 from steelyard.text.jsontext import loads_or_none
 
 _NOT_TEXT = ("script", "style", "title", "iframe", "select", "annotation", "rt", "rp")
@@ -21,14 +21,6 @@ _PAID = re.compile(r'"isAccessibleForFree"\s*:\s*"?false', re.I)
 _REFRESH = re.compile(r"\s*\d(?:\.\d*)?\s*[;,]\s*url\s*=\s*['\"]?([^'\"]+)", re.I)
 _BREAK = "\u2029"
 _MOST_ATTRIBUTES = 1000
-
-
-class Forwarded(Unreadable):
-    """The page only sends the browser on to another."""
-
-    def __init__(self, target: str) -> None:
-        super().__init__("The page only forwards to another.")
-        self.target = target
 
 
 def html_text(source: str) -> str:

@@ -25,7 +25,10 @@ class Jina(Service):
 
     async def _send(self, url: str) -> Response:
         seconds = min(math.ceil(self._settings.timeout), _LONGEST_TIMEOUT)
-        return await self._runtime.http.get(f"{self._base}/{url}", {**self._headers, "X-Timeout": str(seconds)})
+        headers = {**self._headers, "X-Timeout": str(seconds)}
+        if "#" in url:  # which a request's path cannot carry
+            return await self._post(f"{self._base}/", headers, {"url": url})
+        return await self._runtime.http.get(f"{self._base}/{url}", headers)
 
     def _understand(self, status: int, body: dict[str, Any]) -> tuple[str, str] | None:
         if status in (400, 408, 409, 413, 422, 451):

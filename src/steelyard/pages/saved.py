@@ -17,7 +17,7 @@ from steelyard.files.delimited import read_delimited
 from steelyard.files.yamlfile import read_yaml
 from steelyard.pages.content import Extractor, checked, text_of
 from steelyard.pages.decoding import decode
-from steelyard.pages.page import Page, Unreadable
+from steelyard.pages.page import Page, Unreadable, route
 
 _TEXT = (".md", ".markdown", ".txt")
 _HTML = (".html", ".htm", ".xhtml")
@@ -71,9 +71,7 @@ def _key(url: str) -> str:
         return ""
     path = re.sub(r"/index\.html?$", "", parts.path).rstrip("/")
     query = "&".join(sorted(pair for pair in parts.query.split("&") if pair and not _TRACKING.match(pair)))
-    # In a single-page application the fragment names the page.
-    route = parts.fragment if parts.fragment.startswith(("/", "!")) else ""
-    return unquote(f"{host}{port}{path}?{query}#{route}") if host else ""
+    return unquote(f"{host}{port}{path}?{query}{route(url.strip())}") if host else ""
 
 
 def _indexed(folder: Path) -> Iterator[tuple[str, Path]]:

@@ -1,7 +1,6 @@
 """What reading services share: keys, limits, and telling their faults from a page's."""
 
 import asyncio
-import os
 import re
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
@@ -9,14 +8,15 @@ from urllib.parse import urlsplit
 
 from steelyard.errors import InputError, Pending
 from steelyard.net.gate import Gate
-from steelyard.net.http import Dropped, Response, Unreachable, checked_url, host_of
+from steelyard.net.http import Dropped, Response, Unreachable, host_of, origin
 from steelyard.net.limiter import Busy, Glitch, Limiter
+from steelyard.net.variables import key_in, url_in
 from steelyard.pages.addresses import check_for_others, web_url
 from steelyard.pages.content import Extractor, checked
-from steelyard.pages.page import Page, Unreadable
+from steelyard.pages.page import Page, Unreadable, route
 from steelyard.pages.settings import PageSettings
 from steelyard.runtime import Runtime
-from steelyard.text.jsontext import loads_or_none
+from steelyard.text.jsontext import dumps, loads_or_none
 from steelyard.text.phrases import shorten
 
 # Longer than the minute over which the services count requests.
@@ -39,12 +39,12 @@ class Service(ABC):
 
     def __init__(self, settings: PageSettings, runtime: Runtime) -> None:
         self._settings, self._runtime = settings, runtime
-        moved = self._moved_address()
+        moved = url_in(self.ADDRESS_VARIABLE)
         self._base = (settings.base_url or moved or self.ADDRESS).rstrip("/")
-        hosted = _origin(self._base) == _origin(self.ADDRESS)
-        trusted = hosted or (moved is not None and _origin(self._base) == _origin(moved))
+        hosted = origin(self._base) == origin(self.ADDRESS)
+        trusted = hosted or (moved is not None and origin(self._base) == origin(moved))
         variables = (settings.api_key_env,) if settings.api_key_env else self.KEY_VARIABLES if trusted else ()
-        variable, key = _key(variables)
+        variable, key = next(((name, found) for name in variables if (found := key_in(name))), ("", ""))
         self._advice = f"Check {variable}" if key else f"Set {' or '.join(variables) or '`api_key_env`'}"
         if not (key or runtime.hands_over) and (settings.api_key_env or (hosted and self.NEEDS_KEY)):
             raise InputError(f"{self.NAME} needs a key. {self._advice} in the environment or in a .env file.")
@@ -62,7 +62,7 @@ class Service(ABC):
     async def read(self, url: str) -> Page:
         try:
             target = web_url(url)
-            found = await self._limiter.run(lambda: self._attempt(str(target)))
+            found = await self._limiter.run(lambda: self._attempt(f"{target}{route(url)}"))
             if isinstance(found, Unreadable):
                 raise found
             text, title = found
@@ -108,6 +108,9 @@ class Service(ABC):
     def _understand(self, status: int, body: dict[str, Any]) -> tuple[str, str] | None:
         """The text and the title. Raises Unreadable for the page's fault; None is the service's own."""
 
+    async def _post(self, url: str, headers: dict[str, str], body: dict[str, Any]) -> Response:
+        return await self._runtime.http.post(url, headers | {"Content-Type": "application/json"}, dumps(body).encode())
+
     def _per_minute(self, has_key: bool) -> float | None:
         return None
 
@@ -116,23 +119,3 @@ class Service(ABC):
 
     def _quoted(self, message: object) -> str:
         return shorten(self._runtime.secrets.hide(str(message)), 160).rstrip(".")
-
-    def _moved_address(self) -> str | None:
-        address = os.environ.get(self.ADDRESS_VARIABLE, "").strip()
-        try:
-            return checked_url(address) if address else None
-        except ValueError as error:
-            raise InputError(f"{self.ADDRESS_VARIABLE} is not a URL: {error}.") from None
-
-
-def _key(variables: tuple[str, ...]) -> tuple[str, str]:
-    for variable in variables:
-        if key := os.environ.get(variable, "").strip():
-            if not (key.isascii() and key.isprintable()):
-                raise InputError(f"{variable} holds characters that no key has. Copy the key again.")
-            return variable, key
-    return "", ""
-
-
-def _origin(url: str) -> tuple[str, str]:
-    return urlsplit(url).scheme, host_of(url).casefold()

@@ -7,8 +7,8 @@ And the page says little else.
 import re
 from collections.abc import Iterator
 
-from steelyard.document.letters import size
 from steelyard.pages.page import Unreadable
+from steelyard.text.letters import size
 from steelyard.text.phrases import shorten
 
 EMPTY = "The page has no readable text."

@@ -1,13 +1,13 @@
 """Texts that say nearly the same, found by MinHash in time near linear in their number."""
 
 import re
-import unicodedata
 from collections.abc import Hashable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-HAN = "\u3400-\u9fff"
+from steelyard.text.letters import HAN, folded
+
 ALIKE = 0.8
 """The share of their three-character runs that two near-duplicates have in common."""
 
@@ -27,14 +27,9 @@ _LOOKS = 3
 _CHUNK = 512
 
 
-def _folded(text: str) -> str:
-    # NFKC would make the Chinese comma a thousands separator.
-    return unicodedata.normalize("NFKC", text.replace("，", " ")).casefold()
-
-
 def figures_and_ids(text: str) -> list[str]:
     """Numbers, in digits or words, and codes such as `C-1`, `user_id` and e-mail addresses."""
-    return [code.replace(",", "") for code in _CODE.findall(_folded(text)) if _FIGURE.search(code)]
+    return [code.replace(",", "") for code in _CODE.findall(folded(text)) if _FIGURE.search(code)]
 
 
 def earlier_twins(
@@ -46,10 +41,10 @@ def earlier_twins(
     """
     if len(texts) < 2:
         return {}
-    folded = list(map(_folded, texts))
-    spaced = [f" {' '.join(_TOKEN.findall(text)) or text or ' '} " for text in folded]
+    plain = list(map(folded, texts))
+    spaced = [f" {' '.join(_TOKEN.findall(text)) or text or ' '} " for text in plain]
     scope = _numbered(
-        [(own, *figures_and_ids(text), not NEGATION.search(text)) for own, text in zip(scopes, folded, strict=True)]
+        [(own, *figures_and_ids(text), not NEGATION.search(text)) for own, text in zip(scopes, plain, strict=True)]
     )
     family = _numbered(families or range(len(texts)))
     signatures = np.vstack([_signatures(spaced[at : at + _CHUNK]) for at in range(0, len(texts), _CHUNK)])

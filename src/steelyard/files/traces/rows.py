@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from steelyard.errors import InputError
-from steelyard.files.columns import ANSWER_FIELDS, Columns
-from steelyard.files.rows import READERS
+from steelyard.files.columns import ANSWER_FIELDS
+from steelyard.files.rows import json_lines
 from steelyard.files.sizes import LARGEST_DOCUMENT_MB
-from steelyard.files.tables import Rows
 from steelyard.files.text import read_text
 from steelyard.files.traces import chats, spans
 from steelyard.files.traces.otlp import Traces, is_otlp
@@ -89,22 +88,18 @@ def _documents(path: Path) -> Iterable[tuple[str, Any]]:
     return [(str(path), whole)]
 
 
-def _lines(path: Path) -> Rows:
-    return READERS[".jsonl"](path, Columns({}, agents_answer=False))
-
-
 def _opens_with_two_values(path: Path) -> bool:
     try:
-        return len(list(islice(_lines(path), 2))) == 2
+        return len(list(islice(json_lines(path), 2))) == 2
     except InputError:
         return False
 
 
 def _by_line(path: Path) -> Iterable[tuple[str, Any]]:
     # A transcript may have a line for each message.
-    if any(chats.is_message(value) for _, value in _lines(path)):
-        return [(str(path), [value for _, value in _lines(path)])]
-    return _lines(path)
+    if any(chats.is_message(value) for _, value in json_lines(path)):
+        return [(str(path), [value for _, value in json_lines(path)])]
+    return json_lines(path)
 
 
 def _row(fields: Row, place: str) -> Row | None:

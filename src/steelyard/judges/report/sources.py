@@ -8,7 +8,7 @@ from steelyard.errors import Pending
 from steelyard.judges.report.claims import ClaimChecker
 from steelyard.nouns.findings import Support
 from steelyard.nouns.run import Place
-from steelyard.pages.page import Page
+from steelyard.pages.page import Page, route
 from steelyard.pages.settings import PageSettings
 from steelyard.runtime import Runtime
 from steelyard.store import pages
@@ -20,7 +20,7 @@ _PAGES_IN_HAND = 64
 
 def address(url: str) -> str:
     """Links to different parts of a page are one page."""
-    return url.partition("#")[0]
+    return url.partition("#")[0] + route(url)
 
 
 class Sources:
