@@ -18,6 +18,7 @@ from steelyard.nouns.run import Run
 from steelyard.present import export as exporting
 from steelyard.store.database import NoStore
 from steelyard.store.store import Store
+from steelyard.text.extras import install_command
 from steelyard.text.phrases import Language
 
 if TYPE_CHECKING:
@@ -98,7 +99,7 @@ def data_frame(*runs: RunRef) -> "pandas.DataFrame":
     try:
         import pandas
     except ImportError:
-        raise InputError("A data frame needs pandas: pip install pandas") from None
+        raise InputError(f"A data frame needs pandas. Install it with: {install_command('pandas')}") from None
     with open_store() as store:
         found = [find(store, run) for run in runs]
         return pandas.DataFrame([spread(row) for run in found for row in exporting.rows(run, case_results(store, run))])

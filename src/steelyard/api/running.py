@@ -19,6 +19,7 @@ from steelyard.files.suite import Suite
 from steelyard.nouns.run import Run
 from steelyard.processes.functions import in_thread
 from steelyard.store.store import Store
+from steelyard.text.extras import extra_command
 from steelyard.text.phrases import choices
 
 if TYPE_CHECKING:
@@ -64,8 +65,8 @@ async def demo(**options: Unpack[RunOptions]) -> GatedEvaluation:
     if not options.get("model") and not available():
         eval = replace(eval, rubric=None)
         notifier(options)(
-            'For scores on a rubric too, install the embedded judge (in a clone: pip install ".[local]"), '
-            "or name an LLM judge with --model."
+            "For scores on a rubric too, name an LLM judge with --model, "
+            f"or install the embedded judge with: {extra_command('local')}"
         )
     return await run_gated(eval, options)
 

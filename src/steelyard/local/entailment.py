@@ -9,6 +9,7 @@ from steelyard.errors import InputError
 from steelyard.local.claims import claims, hypothesis
 from steelyard.local.classifier import Classifier
 from steelyard.local.passages import MOST_WINDOWS, Source
+from steelyard.text.extras import extra_command
 
 # The first reads English better; the second reads all else.
 DEFAULT_MODELS = ("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli")
@@ -46,8 +47,8 @@ def available() -> bool:
 def require_extra() -> None:
     if not available():
         raise InputError(
-            'The embedded judge needs the `local` extra. In a clone, run: pip install ".[local]". '
-            "Or name an LLM judge with --model."
+            "The embedded judge needs the `local` extra. Name an LLM judge with --model, "
+            f"or install the extra with: {extra_command('local')}"
         )
 
 

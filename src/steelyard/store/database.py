@@ -27,6 +27,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from steelyard.errors import InputError
 from steelyard.store import faults, schema, sqlite, views
+from steelyard.text.extras import extra_command
 from steelyard.text.jsontext import digest
 from steelyard.text.phrases import shorten
 
@@ -277,9 +278,7 @@ def _postgresql(url: URL) -> Engine:
         # Without the ping, each connection that a restart dropped would fail its next user.
         return create_engine(url, connect_args=waiting, pool_pre_ping=True)
     except ImportError:
-        raise InputError(
-            'PostgreSQL needs the `scale` extra. In a clone of steelyard: pip install ".[scale]"'
-        ) from None
+        raise InputError(f"PostgreSQL needs the `scale` extra. Install it with: {extra_command('scale')}") from None
 
 
 class NoStore(InputError):

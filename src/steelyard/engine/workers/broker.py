@@ -8,6 +8,7 @@ from urllib.parse import quote, urlsplit
 
 from steelyard.errors import InputError
 from steelyard.store.store import Store
+from steelyard.text.extras import extra_command
 from steelyard.text.phrases import shorten
 from steelyard.text.secrets import public_url
 
@@ -24,7 +25,7 @@ def check_servers(broker: str, store: Store) -> None:
             "`steelyard copy-store` takes earlier runs there."
         )
     if not (find_spec("celery") and find_spec("redis")):
-        raise InputError('Workers need the `scale` extra. In a clone of steelyard: pip install ".[scale]"')
+        raise InputError(f"Workers need the `scale` extra. Install it with: {extra_command('scale')}")
     from redis import Redis, RedisError
 
     try:
