@@ -61,6 +61,7 @@ from .api.running import demo as demo
 from .api.running import rejudge as rejudge
 from .api.running import run as run
 from .api.starter import init as init
+from .api.starter import schema as schema
 from .api.storing import copy_store as copy_store
 from .api.suites import changes as changes
 from .api.suites import check as check

@@ -93,7 +93,8 @@ def test_the_starter_runs_with_a_model(project, provider):
 
     runs = project.json("run", "evals/eval.yaml", "--model", judge["model"], "--base-url", judge["base_url"])["runs"]
 
-    assert sorted(path.name for path in project.folder.glob("evals/*.*")) == ["agent.py", "cases.yaml", "eval.yaml"]
+    written = {path.name for path in project.folder.glob("evals/*.*")}
+    assert written == {"agent.py", "cases.yaml", "eval.yaml", "eval.schema.json"}
     assert [(run["name"], run["status"]) for run in runs] == [("v1", "complete"), ("v2", "complete")]
     assert all(run["usage"]["calls"] for run in runs)
 

@@ -79,7 +79,7 @@ def test_an_unknown_option_is_named(eval_file):
 
 def test_every_public_function_has_an_async_form():
     functions = {name for name in steelyard.__all__ if name.islower() and callable(getattr(steelyard, name))}
-    assert functions - {"cases", "init"} <= set(dir(steelyard.aio))
+    assert functions - {"cases", "init", "schema"} <= set(dir(steelyard.aio))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "gbk", "ascii"])

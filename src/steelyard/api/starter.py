@@ -1,25 +1,33 @@
-"""A starter project."""
+"""A starter project, and the schema by which an editor checks an eval file."""
 
+import json
 import os
-import shutil
 from pathlib import Path
+from typing import Any
 
+from steelyard.engine.evalschema import eval_file_schema
 from steelyard.errors import InputError
 
 _STARTER = Path(__file__).parent.parent / "samples" / "starter"
 
 
 def init(folder: str | os.PathLike[str] = ".") -> list[Path]:
-    """Write an eval file, a suite and an agent to start from. It replaces no file."""
-    targets = {source: Path(folder) / source.name for source in sorted(_STARTER.iterdir()) if source.is_file()}
-    if taken := [str(target) for target in targets.values() if target.exists()]:
+    """Write an eval file, its schema, a suite and an agent to start from. It replaces no file."""
+    contents = {Path(folder, source.name): source.read_bytes() for source in sorted(_STARTER.glob("*.*"))}
+    contents[Path(folder, "eval.schema.json")] = f"{json.dumps(schema())}\n".encode()
+    if taken := [str(target) for target in contents if target.exists()]:
         raise InputError(
             f"Nothing was written, so as to keep {', '.join(taken)}. Name a new folder: steelyard init evals"
         )
     try:
         Path(folder).mkdir(parents=True, exist_ok=True)
-        for source, target in targets.items():
-            shutil.copyfile(source, target)
+        for target, content in contents.items():
+            target.write_bytes(content)
     except OSError as error:
         raise InputError(f"{folder}: it cannot be written to: {error.strerror}. Name another folder.") from None
-    return list(targets.values())
+    return list(contents)
+
+
+def schema() -> dict[str, Any]:
+    """The JSON schema of eval files, with the kinds that installed plugins add."""
+    return eval_file_schema()

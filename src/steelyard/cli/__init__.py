@@ -21,7 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 COMMANDS: tuple[Callable[..., None], ...] = (
-    *(running.demo, running.init, running.run, running.rejudge),
+    *(running.demo, running.init, running.schema, running.run, running.rejudge),
     *(reading.compare, reading.runs, reading.show, reading.export),
     *(reports.reports, reports.diagnose, reports.citations, reports.verify, reports.score, reports.fact),
     *viewing.COMMANDS,

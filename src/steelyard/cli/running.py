@@ -36,6 +36,11 @@ def init(folder: Annotated[Path, Argument(help="Where to write it.")] = Path(), 
     emit({"files": written}, as_json, f"Wrote {', '.join(map(str, written))}.\n\nNext\n  {run_it}")
 
 
+def schema(as_json: AsJson = False) -> None:
+    """Print the JSON schema of eval files, for an editor."""
+    emit(steelyard.schema(), True, "")
+
+
 def run(
     eval: EvalPath,
     resume: Resume = False,

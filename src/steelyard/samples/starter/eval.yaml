@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=eval.schema.json
 # Run it with: steelyard run eval.yaml
 # Paths are relative to this file.
 
