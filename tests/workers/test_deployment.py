@@ -60,12 +60,13 @@ def test_the_steps_without_docker(project):
         try:
             subprocess.run(["bash", "-ec", servers], cwd=home, user=PLAIN_USER, check=True, stdout=subprocess.DEVNULL)
             shutil.copy(Path(home, ".env"), ".env")
-            steelyard.init(".")
+            project.write("agent.py", "def answer(query):\n    return query\n")
+            project.eval([{"query": "Hi"}], agents={"v1": {"python": "agent:answer"}}, checks=[{"contains": "Hi"}])
             script = f"trap 'kill $(jobs -p); wait' EXIT\n{work}"
             done = subprocess.run(["bash", "-ec", script], capture_output=True, text=True)
             assert done.returncode == 0, done.stderr
             assert {run.status for run in steelyard.list_runs()} == {"complete"}
-            assert re.search(r"Did \d+ cases", done.stderr)
+            assert "Working on v1" in done.stderr
 
             os.environ["STEELYARD_GRAFANA_PASSWORD"] = password = "it's a $password"
             for _ in range(2):

@@ -1,6 +1,7 @@
 """The worker's process: Celery wakes it, and it takes turns at orders until none has work for it."""
 
 import asyncio
+import logging
 import mmap
 import secrets
 import socket
@@ -72,6 +73,8 @@ def serve(broker: str, slots: int | None, note: Callable[[str], None], sum_up: S
 
     # Its advice for a worker that runs as root names an option that this command does not have.
     warnings.filterwarnings("ignore", category=exceptions.SecurityWarning)
+    # It warns of a lost connection, which is told in plainer words anyway.
+    logging.getLogger("psycopg").setLevel(logging.ERROR)
     # Now, so that no run waits for them.
     for module in ("aiohttp", "genai_prices"):
         import_module(module)
