@@ -39,6 +39,7 @@ def recorded(scores, version=None, **fields):
 class Project:
     def __init__(self, folder):
         self.folder = folder
+        self.program = [sys.executable, "-m", "steelyard"]
 
     def write(self, name, content):
         """Bytes as they are, text dedented, rows as JSON Lines, and all else as YAML."""
@@ -58,7 +59,7 @@ class Project:
         return self.write(name, {"suite": "cases.jsonl", **settings})
 
     def start(self, *arguments, **popen):
-        command = [sys.executable, "-m", "steelyard", *map(str, arguments)]
+        command = [*self.program, *map(str, arguments)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
         return subprocess.Popen(command, cwd=self.folder, **pipes | popen)
 
