@@ -1,12 +1,12 @@
 from . import aio as aio
-from .analysis.diagnosis import Diagnosis as Diagnosis
-from .analysis.diagnosis import ReportEvaluation as ReportEvaluation
-from .analysis.loop.failures import FailureGroup as FailureGroup
-from .analysis.loop.failures import Failures as Failures
-from .analysis.loop.gated import GatedEvaluation as GatedEvaluation
-from .analysis.loop.gated import GateResult as GateResult
-from .analysis.loop.rerun import Rerun as Rerun
-from .analysis.loop.rerun import RerunCase as RerunCase
+from .analysis.failures.groups import FailureGroup as FailureGroup
+from .analysis.failures.groups import Failures as Failures
+from .analysis.failures.rerun import Rerun as Rerun
+from .analysis.failures.rerun import RerunCase as RerunCase
+from .analysis.gates.results import GatedEvaluation as GatedEvaluation
+from .analysis.gates.results import GateResult as GateResult
+from .analysis.reports.diagnosis import Diagnosis as Diagnosis
+from .analysis.reports.diagnosis import ReportEvaluation as ReportEvaluation
 from .analysis.results import CaseDetail as CaseDetail
 from .analysis.results import CaseResult as CaseResult
 from .analysis.results import Comparison as Comparison
@@ -29,6 +29,7 @@ from .analysis.trust.review import ReviewQueue as ReviewQueue
 from .api.auditing import audit as audit
 from .api.auditing import choose_judge as choose_judge
 from .api.calibration import calibrate as calibrate
+from .api.ci import baseline as baseline
 from .api.citations import citations as citations
 from .api.deepresearch import fact as fact
 from .api.deepresearch import score as score
@@ -44,8 +45,6 @@ from .api.labels import overrule as overrule
 from .api.labels import queue_runs as queue_runs
 from .api.labels import review_queue as review_queue
 from .api.labels import undo_label as undo_label
-from .api.loop import baseline as baseline
-from .api.loop import rerun as rerun
 from .api.pairwise import head_to_head as head_to_head
 from .api.reading import cases as cases
 from .api.reading import compare as compare
@@ -57,6 +56,7 @@ from .api.reading import summary as summary
 from .api.reports import demo_report as demo_report
 from .api.reports import diagnose as diagnose
 from .api.reports import reports as reports
+from .api.rerun import rerun as rerun
 from .api.running import demo as demo
 from .api.running import rejudge as rejudge
 from .api.running import run as run

@@ -10,7 +10,7 @@ import pytest
 from steelyard.errors import InputError
 
 if TYPE_CHECKING:
-    from steelyard.analysis.loop.testcases import Tested
+    from steelyard.analysis.gates.testcases import Tested
 
 _EVALS = pytest.StashKey[set[Path]]()
 

@@ -9,7 +9,7 @@ from support.provider import error
 
 import steelyard
 from steelyard.analysis.comparison import compare
-from steelyard.analysis.scoresheet import Scoresheet
+from steelyard.analysis.scores.scoresheet import Scoresheet
 from steelyard.store.store import Store
 
 
@@ -180,3 +180,11 @@ def test_compare_shows_what_changed_in_the_agent_and_writes_markdown(project, pr
     assert "support agent" not in text
     assert r"v2\|\<b\>" in text
     assert r"![x\](y)" in text
+
+
+def test_a_comparison_says_that_scores_are_missing():
+    rows = scored_rows("old", [3] * 5) + scored_rows("new", [4] * 5)
+    rows[-1]["judges"] = {"j": {"quality": 99}}
+    old, new = run(rows, max_judge_failures=0.5).runs
+    [note] = steelyard.compare(old, new).notes
+    assert note.startswith(f"new ({new.id}) lacks a score on 1 case")

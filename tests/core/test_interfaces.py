@@ -3,8 +3,10 @@
 import asyncio
 import json
 import os
+import signal
 import subprocess
 import sys
+import threading
 
 import pytest
 from support.project import QUALITY, recorded
@@ -77,9 +79,61 @@ def test_an_unknown_option_is_named(eval_file):
         steelyard.run(eval_file, tag="x")
 
 
+def test_no_function_takes_a_misspelt_option_in_silence():
+    """A misspelt `model` would have the default judge called, and paid."""
+    functions = [each for name in steelyard.__all__ if hasattr(each := getattr(steelyard, name), "awaitable")]
+    assert steelyard.score in functions
+    for function in functions:
+        with pytest.raises(TypeError, match="'modle' is not an option"):
+            function(modle="x")
+
+
+@pytest.mark.parametrize("function", ["diagnose", "queue_runs"])
+def test_a_function_of_runs_needs_one(function):
+    steelyard.run({"suite": recorded([4]), "checks": [{"contains": "Answer"}]})
+    with pytest.raises(steelyard.InputError, match="at least one run"):
+        getattr(steelyard, function)()
+
+
+def test_help_lists_the_commands_by_task(project):
+    sections = {part.partition(":")[0]: part for part in project.command("--help").stdout.split("\n\n")}
+    assert "\n  demo " in sections["Start"]
+    assert "\n  choose-judge " in sections["Check the judge"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [["failures", "recorded"], ["rerun", "recorded", "eval.yaml"], ["review", "eval.yaml"], ["calibrate", "eval.yaml"]],
+)
+def test_a_command_that_is_suggested_has_the_judge_and_not_its_login(project, provider, command):
+    project.eval(recorded([1 if command[0] == "failures" else 5]), rubric=QUALITY)
+    judge = ["--model", "some-model", "--base-url", f"{provider.url}/v1".replace("//", "//me:hunter2-hunter2@")]
+    project.command("run", "eval.yaml", *judge)
+    out = project.command(*command, *judge * (command[0] != "failures"), stdin=subprocess.DEVNULL).stdout
+    assert "--model some-model --base-url" in out
+    assert "hunter2" not in out
+
+
+@pytest.mark.parametrize(("command", "fields"), [("run", {"runs", "comparisons"}), ("audit", set())])
+def test_an_interrupted_command_has_runs_in_its_json_only_if_it_is_of_runs(project, provider, command, fields):
+    asked = threading.Event()
+
+    async def script(_):
+        asked.set()
+        await asyncio.Event().wait()
+
+    provider.script = script
+    project.eval(recorded([4]), rubric=QUALITY, judge=provider.judge())
+    with project.start(command, "eval.yaml", "--json") as process:
+        assert asked.wait(60)
+        process.send_signal(signal.SIGINT)
+        printed = json.loads(process.communicate()[0])
+    assert (process.returncode, set(printed)) == (130, {"interrupted", *fields})
+
+
 def test_every_public_function_has_an_async_form():
     functions = {name for name in steelyard.__all__ if name.islower() and callable(getattr(steelyard, name))}
-    assert functions - {"cases", "init", "schema"} <= set(dir(steelyard.aio))
+    assert functions - {"cases", "init", "schema", "worker"} <= set(dir(steelyard.aio))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "gbk", "ascii"])

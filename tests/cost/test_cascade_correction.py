@@ -6,7 +6,7 @@ import pytest
 from support.project import QUALITY, recorded
 
 import steelyard
-from steelyard.analysis.scoresheet import Column
+from steelyard.analysis.scores.column import Column
 
 CASES = 1000
 

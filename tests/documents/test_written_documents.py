@@ -203,7 +203,7 @@ def test_each_report_is_diagnosed_in_its_own_language(project, judge, form):
     assert_shows(
         f"all.{form}", "Reports, best first", "Not supported", "It cost 90 million", "事实风险", "造价为九亿元"
     )
-    assert_shows(f"one.{form}", "事实风险", "It cost 90 million", f"{site.url}/a")
+    assert_shows(f"one.{form}", "事实风险", "使用前请核实", "更正“It cost 90 million", f"{site.url}/a")
     assert "大桥研究" not in text_of(f"one.{form}")
 
 

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import pytest
 from support.project import QUALITY
 
-from steelyard.analysis.loop.gates import Keeper
-from steelyard.analysis.scoresheet import Scoresheet
+from steelyard.analysis.gates.keeper import Keeper
+from steelyard.analysis.scores.scoresheet import Scoresheet
 from steelyard.nouns.gates import Gate
 from steelyard.nouns.run import Run
 
@@ -56,7 +56,7 @@ def rates(gate, draw, size):
 @pytest.fixture(autouse=True)
 def _no_advice(monkeypatch):
     """It takes most of the time, and decides nothing."""
-    monkeypatch.setattr("steelyard.analysis.loop.gates.cases_needed", lambda *_: None)
+    monkeypatch.setattr("steelyard.analysis.gates.keeper.cases_needed", lambda *_: None)
 
 
 def noise(drop):

@@ -1,6 +1,7 @@
 """Who gets in. All of it is asked of our own server, on loopback."""
 
 import json
+import mimetypes
 import os
 import signal
 from http.client import HTTPConnection
@@ -99,3 +100,12 @@ def test_a_weak_token_is_refused(project):
     project.write(".env", "STEELYARD_TOKEN=secret")
 
     assert "16 or more" in project.command("view", status=2).stderr
+
+
+def test_scripts_and_styles_keep_their_types_whatever_the_system_lists():
+    """As Windows' registry may. A browser refuses a script that is served as plain text."""
+    for ending in (".js", ".css"):
+        mimetypes.add_type("text/plain", ending)
+    with steelyard.view(0) as dashboard:
+        for path, kind in (("/static/page.js", "text/javascript"), ("/static/style.css", "text/css")):
+            assert ask(dashboard.address, path)[1]["Content-Type"].startswith(kind)

@@ -8,7 +8,7 @@ from support.browser import visiting
 from support.project import QUALITY, shared_data
 
 import steelyard
-from steelyard.present.calibration import estimate
+from steelyard.present.wording.judge import estimate
 
 QUIET = {"on_note": lambda note: None}
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from math import isnan
 from random import Random
 
-from steelyard.analysis.loop.failures import Failed, failed_cases
-from steelyard.analysis.scoresheet import Measure, Scoresheet, Total
+from steelyard.analysis.failures.groups import Failed, failed_cases
+from steelyard.analysis.scores.scoresheet import Measure, Scoresheet, Total
+from steelyard.analysis.scores.spread import Spread
 from steelyard.analysis.shortfalls import first_wrong_step, reasons, shortfalls
-from steelyard.analysis.spread import Spread
 from steelyard.nouns.verdict import Status
 from steelyard.store.finding import keys_with_text
 from steelyard.store.store import Store

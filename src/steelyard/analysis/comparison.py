@@ -10,10 +10,10 @@ from operator import sub
 from typing import Any
 
 from steelyard.analysis import stopping
-from steelyard.analysis.kept import sheet_of
+from steelyard.analysis.likeness import refuse_unlike, rejudge_command, unlike_checks
 from steelyard.analysis.results import Change, Comparison, Difference
-from steelyard.analysis.scoresheet import Measure, Scoresheet, Total
-from steelyard.errors import InputError
+from steelyard.analysis.scores.kept import kept, sheet_of
+from steelyard.analysis.scores.scoresheet import Measure, Scoresheet, Total
 from steelyard.nouns.run import Run
 from steelyard.stats.intervals import Sample
 from steelyard.stats.sequential import Sequential
@@ -21,8 +21,7 @@ from steelyard.stats.units import units
 from steelyard.stats.winners import Contest, winners
 from steelyard.store import figures
 from steelyard.store.store import Store
-from steelyard.text.jsontext import digest
-from steelyard.text.phrases import count, language, quoted_argument, say
+from steelyard.text.phrases import count, language, say
 
 _LISTED = 10
 _ALPHA = 0.05
@@ -30,49 +29,17 @@ _MARGIN = 0.025
 """The share of the scale within which versions are alike, unless the user gives a margin."""
 
 
-def unlike(baseline: Run, candidate: Run) -> str | None:
-    """What differs in how two runs are scored, in words that follow "different"."""
-    before, after = baseline.scoring(), candidate.scoring()
-    if before == after:
-        return None
-    if before["rubric"] != after["rubric"]:
-        return "rubrics"
-    same_label = baseline.judge_label == candidate.judge_label
-    return "judges" if same_label else f"judges ({baseline.judge_label}; {candidate.judge_label})"
-
-
-def unlike_checks(baseline: Run, candidate: Run) -> list[str]:
-    before, after = baseline.checks, candidate.checks
-    return [name for name in before | after if before.get(name) != after.get(name)]
-
-
-def refuse_unlike(baseline: Run, candidate: Run) -> None:
-    if what := unlike(baseline, candidate):
-        first, second = (f"{run.name} ({run.id})" for run in (baseline, candidate))
-        english = (
-            f"{first} and {second} were scored with different {what}, so their scores are not alike. "
-            "Judge the first as the second was: "
-        )
-        chinese = f"{first} 与 {second} 的评分标准或评判器不同，分数不可比。请用后者的方式重新评判前者："
-        raise InputError(say(english, chinese) + rejudge_command(baseline, candidate))
-
-
-def rejudge_command(baseline: Run, candidate: Run) -> str:
-    return f"steelyard rejudge {baseline.id} {quoted_argument(candidate.eval_file or 'EVAL')}{candidate.judge_flags}"
-
-
 def comparison_of(store: Store, baseline: Run, candidate: Run, sheets: Sequence[Scoresheet] = ()) -> Comparison:
     """Of two stored runs, with no others in the family of tests. `sheets` are theirs, where the caller has them."""
     refuse_unlike(baseline, candidate)
-    kind = f"against {baseline.id} in {language.get()}"
+
+    def work() -> Comparison:
+        first, second = sheets or (sheet_of(store, baseline), sheet_of(store, candidate))
+        return compare(first, [second])[0]
+
     stamps = [sheet.stamp for sheet in sheets] or [figures.stamp(store, run.id) for run in (baseline, candidate)]
-    stamp = digest([stamps, baseline.compact(), candidate.compact(), list(Comparison.model_fields)])
-    if kept := figures.kept(store, candidate.id, kind, stamp):
-        return Comparison.model_validate_json(kept)
-    first, second = sheets or (sheet_of(store, baseline), sheet_of(store, candidate))
-    [found] = compare(first, [second])
-    figures.keep(store, candidate.id, kind, stamp, found.model_dump_json().encode())
-    return found
+    state = [stamps, baseline.compact(), candidate.compact(), list(Comparison.model_fields)]
+    return kept(store, candidate, f"against {baseline.id} in {language.get()}", state, Comparison, work)
 
 
 def compare(baseline: Scoresheet, candidates: Sequence[Scoresheet]) -> list[Comparison]:
@@ -258,6 +225,17 @@ class Pairing:
                 yield say(
                     f"Left out: {count(alone, 'case')} that only {owner} has.",
                     f"未计入：仅 {owner} 含有的 {alone:,} 个用例。",
+                )
+        for sheet, cases, stop in zip(
+            (self.baseline, self.candidate), (self.firsts, self.seconds), self.stops, strict=True
+        ):
+            unscored = {*sheet.unscored.get("judge_failed", ()), *(() if stop else sheet.pending)}
+            if lacking := len(unscored.intersection(cases)):
+                owner = f"{sheet.run.name} ({sheet.run.id})"
+                yield say(
+                    f"{owner} lacks a score on {count(lacking, 'case')}: pending, or the judge failed. "
+                    "A winner must hold whatever those scores are.",
+                    f"{owner} 有 {lacking:,} 个用例缺少评分（待处理或评判失败）。胜负须不受这些评分影响。",
                 )
         if self.unlike:
             checks, command = ", ".join(self.unlike), rejudge_command(self.baseline.run, self.candidate.run)

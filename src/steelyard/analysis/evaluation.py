@@ -1,8 +1,8 @@
 """Sums up runs that were made together."""
 
 from steelyard.analysis.comparison import compare
-from steelyard.analysis.kept import sheet_of
 from steelyard.analysis.results import Evaluation
+from steelyard.analysis.scores.kept import sheet_of
 from steelyard.analysis.summary import summary_of
 from steelyard.nouns.run import Run
 from steelyard.store.store import Store

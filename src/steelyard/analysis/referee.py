@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from steelyard.analysis.comparison import Pairing, compare
 from steelyard.analysis.results import Comparison
-from steelyard.analysis.scoresheet import Scoresheet, Total
+from steelyard.analysis.scores.scoresheet import Scoresheet, Total
 from steelyard.nouns.run import Run, Stop
 from steelyard.stats.sequential import Sequential
 from steelyard.stats.winners import Contest

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from steelyard.analysis.results import FlakyCase, Mean, Repeats
-from steelyard.analysis.scoresheet import Scoresheet, Total
+from steelyard.analysis.scores.scoresheet import Scoresheet, Total
 from steelyard.stats.intervals import Sample
 from steelyard.stats.passes import pass_all, pass_any
 

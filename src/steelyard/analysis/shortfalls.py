@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from steelyard.analysis.scoresheet import Scoresheet
+from steelyard.analysis.scores.scoresheet import Scoresheet
 from steelyard.nouns.outcome import meets
 from steelyard.nouns.run import Run
 from steelyard.nouns.verdict import Verdict

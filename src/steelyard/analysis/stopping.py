@@ -1,7 +1,7 @@
 """Whether a run stopped early, and how that is said."""
 
 from steelyard.analysis.results import EarlyStop
-from steelyard.analysis.scoresheet import Tally
+from steelyard.analysis.scores.scoresheet import Tally
 from steelyard.text.phrases import count, say
 
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from steelyard.analysis import stopping
-from steelyard.analysis.kept import sheet_of
 from steelyard.analysis.repeats import repeats
 from steelyard.analysis.results import RunSummary, Slice, WeakCase
-from steelyard.analysis.scoresheet import Scoresheet, Tally, Total
+from steelyard.analysis.scores.kept import sheet_of
+from steelyard.analysis.scores.scoresheet import Scoresheet, Tally, Total
 from steelyard.analysis.shortfalls import reasons
 from steelyard.analysis.tiers import tiers
 from steelyard.analysis.trust.standing import judge_record

@@ -1,10 +1,10 @@
 """Checking a judge for bias and drift, and choosing among judges."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from functools import cache
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 from steelyard.analysis.summary import summary_of
 from steelyard.analysis.trust import audit as analysis
@@ -13,15 +13,13 @@ from steelyard.analysis.trust.audit import Audit, Drift
 from steelyard.analysis.trust.choice import JudgeChoice, choose
 from steelyard.analysis.trust.goldset import GoldSet
 from steelyard.api.bridges import blocking
-from steelyard.api.labels import whole_suite
-from steelyard.api.running import refuse_unknown
+from steelyard.api.opening import whole_suite
 from steelyard.engine import auditing, choosing, evaluate, pairwise, plan
 from steelyard.engine.auditing import Material, Sampling, Subject
 from steelyard.engine.choosing import Entrant
 from steelyard.engine.evalfile import Eval, Source, read_eval
-from steelyard.engine.options import JudgeOptions, Progress, notifier
+from steelyard.engine.options import JudgeOptions, Listeners, notifier
 from steelyard.errors import InputError
-from steelyard.files.environment import load_environment
 from steelyard.files.rubrics import read_rubric
 from steelyard.files.suite import Suite
 from steelyard.files.written import PathLike
@@ -34,10 +32,8 @@ from steelyard.store.store import Store
 @blocking
 async def audit(eval: Source, *, sample: int = 100, seed: int = 0, **options: Unpack[JudgeOptions]) -> Audit:
     """Probe the eval's judge for bias on `sample` answers, and check it for stability, gaps to people and drift."""
-    refuse_unknown(options, JudgeOptions)
     if not isinstance(sample, int) or sample < 0:
         raise InputError(f"The sample is {sample!r}. Give a number of answers, or 0 to check for drift alone.")
-    load_environment()
     settings, options = read_eval(eval, options), _noting_once(options)
     with closing(await whole_suite(settings, options)) as suite, Store() as store:
         job = _audit_pairs if suite.holds_pairs() else _audit_runs
@@ -53,18 +49,14 @@ async def choose_judge(
     judges: PathLike | Sequence[Any] | None = None,
     base_url: str | None = None,
     api_key_env: str | None = None,
-    on_note: Callable[[str], None] | None = None,
-    on_progress: Callable[[Progress], None] | None = None,
+    **listeners: Unpack[Listeners],
 ) -> JudgeChoice:
     """Try each judge with each rubric on the labelled answers, and name the cheapest that is as good as the best.
 
     `base_url` and `api_key_env` are those of all `models`. `judges` lists judges as an eval file names them, or is
     a file that does. With neither, the rubrics are tried with the eval's own judge.
     """
-    load_environment()
-    options = _noting_once({"on_note": on_note} if on_note else {})
-    if on_progress:
-        options["on_progress"] = on_progress
+    options = _noting_once(cast(JudgeOptions, listeners))
     address: JudgeOptions = {"base_url": base_url, "api_key_env": api_key_env}
     settings = read_eval(eval, {} if models else address)
     entrants = [Entrant(read_eval({}, {**address, "model": model}).judge) for model in _listed(models)]

@@ -7,9 +7,12 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from contextvars import copy_context
 from functools import update_wrapper, wraps
-from typing import Any, Generic, ParamSpec, TypeVar
+from inspect import Parameter, signature
+from typing import Any, Generic, ParamSpec, TypeVar, get_args
 
+from steelyard.files.environment import load_environment
 from steelyard.processes.functions import in_thread
+from steelyard.text.phrases import choices
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -25,7 +28,7 @@ class blocking(Generic[P, T]):
 
     def __init__(self, function: Callable[P, Coroutine[Any, Any, T]]) -> None:
         update_wrapper(self, function)
-        self.awaitable = function
+        self.awaitable = _prepared(function)
 
     def __call__(self, *arguments: P.args, **keywords: P.kwargs) -> T:
         loop = asyncio.new_event_loop()
@@ -50,6 +53,25 @@ class blocking(Generic[P, T]):
             wait([ended], _SECONDS_TO_STOP)
             raise
         return task.result()
+
+
+def _prepared(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, Coroutine[Any, Any, T]]:
+    """It reads `.env` first. And it refuses a keyword that `**options: Unpack[Options]` would take in silence."""
+    known: list[str] = []
+    for name, parameter in signature(function).parameters.items():
+        if parameter.kind is Parameter.VAR_KEYWORD:
+            known += get_args(parameter.annotation)[0].__annotations__
+        elif parameter.kind is not Parameter.VAR_POSITIONAL:
+            known.append(name)
+
+    @wraps(function)
+    async def call(*arguments: P.args, **keywords: P.kwargs) -> T:
+        for name in keywords.keys() - known:
+            raise TypeError(f"'{name}' is not an option. {choices(name, sorted(known))}")
+        load_environment()
+        return await function(*arguments, **keywords)
+
+    return call
 
 
 def threaded(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:

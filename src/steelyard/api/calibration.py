@@ -10,13 +10,11 @@ from steelyard.analysis.trust.calibration import Calibration
 from steelyard.analysis.trust.pairwise import PairwiseCalibration
 from steelyard.analysis.trust.ratings import Rating, read_ratings
 from steelyard.api.bridges import blocking
-from steelyard.api.labels import current_runs, whole_suite
+from steelyard.api.opening import current_runs, whole_suite
 from steelyard.api.pairwise import calibrate_pairs
-from steelyard.api.running import refuse_unknown
 from steelyard.engine.evalfile import Source, read_eval
 from steelyard.engine.options import JudgeOptions
 from steelyard.errors import InputError
-from steelyard.files.environment import load_environment
 from steelyard.files.written import PathLike, refuse_overwriting, write_json_lines
 from steelyard.nouns.run import Run
 from steelyard.processes.functions import in_thread
@@ -38,8 +36,6 @@ async def calibrate(eval: Source, **options: Unpack[CalibrateOptions]) -> Calibr
 
     On a suite of pairwise rows, it says how often the judge prefers the answer that people did.
     """
-    refuse_unknown(options, CalibrateOptions)
-    load_environment()
     read = read_eval(eval, options)
     out, width = options.get("out"), options.get("width")
     if width is not None and not 0 < width < float("inf"):

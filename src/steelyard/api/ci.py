@@ -1,21 +1,22 @@
-"""What a build reads: JUnit XML, a summary in Markdown, and the tests of the pytest plugin."""
+"""What a build reads: a baseline, JUnit XML, a summary in Markdown, and the tests of the pytest plugin."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from steelyard.analysis.loop.gated import GatedEvaluation
-from steelyard.analysis.loop.testcases import COMPLETE, Kind, Tested, as_tests
+from steelyard.analysis.gates.baseline import write_baseline
+from steelyard.analysis.gates.results import GatedEvaluation
+from steelyard.analysis.gates.testcases import COMPLETE, Kind, Tested, as_tests
 from steelyard.api.gating import gated_versions
-from steelyard.api.reading import open_store
+from steelyard.api.opening import RunRef, find, open_store
 from steelyard.engine import evaluate, plan
 from steelyard.engine.evalfile import Eval, read_eval
 from steelyard.engine.options import GateOptions
 from steelyard.errors import InputError
 from steelyard.files.environment import load_environment
-from steelyard.files.written import refuse_overwriting, replacing
-from steelyard.present.gates import summary_document
-from steelyard.present.junit import junit_document
+from steelyard.files.written import PathLike, refuse_overwriting, replacing
+from steelyard.present.exports.junit import junit_document
+from steelyard.present.exports.pull_request import summary_document
 from steelyard.store.store import Store
 
 
@@ -64,3 +65,14 @@ def finished_tests(evaluation: GatedEvaluation, versions: Sequence[str] = ()) ->
 def _under_test(evaluation: GatedEvaluation) -> list[str]:
     names = [run.name for run in evaluation.runs]
     return [gate.version for gate in evaluation.gates] or names[1:] or names
+
+
+def baseline(run: RunRef, out: PathLike) -> Path:
+    """Write a run's scores to a .json file, for a `no_regression` gate to use where there is no store."""
+    if Path(out).suffix.lower() != ".json":
+        raise InputError(f"{out}: a baseline is written as JSON. End the name with .json.")
+    with open_store() as store:
+        found = find(store, run)
+        refuse_overwriting(out, found.suite.path, found.eval_file)
+        write_baseline(store, found, Path(out))
+    return Path(out)

@@ -18,7 +18,6 @@ from steelyard.engine.claims import NO_RUN, claims_runtime, each_page, start_che
 from steelyard.engine.options import JudgeOptions, Progress, notifier
 from steelyard.errors import InputError
 from steelyard.files.columns import Columns
-from steelyard.files.environment import load_environment
 from steelyard.files.reports import report_rows
 from steelyard.files.rows import read_rows
 from steelyard.files.validation import validate
@@ -188,5 +187,4 @@ def _labelled(support: Support) -> tuple[str, dict[str, Any]]:
 
 
 def _with_model(options: JudgeOptions) -> JudgeOptions:
-    load_environment()
     return options | {"model": options.get("model") or os.environ.get("JUDGE_MODEL", "").strip() or DEFAULT_MODEL}

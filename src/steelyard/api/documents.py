@@ -7,15 +7,14 @@ from pathlib import Path
 from typing import Literal, cast, get_args
 
 from steelyard.analysis.cases import case_results
-from steelyard.analysis.comparison import refuse_unlike
-from steelyard.analysis.diagnosis import (
+from steelyard.analysis.evaluation import evaluation
+from steelyard.analysis.reports.diagnosis import (
     ReportEvaluation,
     diagnose,
     diagnosis_of,
     language_of,
     refuse_unless_of_reports,
 )
-from steelyard.analysis.evaluation import evaluation
 from steelyard.errors import InputError
 from steelyard.files.written import PathLike, refuse_overwriting, replacing
 from steelyard.nouns.findings import CITATIONS
@@ -38,7 +37,6 @@ def run_document(store: Store, run: Run, form: Form) -> bytes:
 
 
 def comparison_document(store: Store, baseline: Run, candidate: Run, form: Form) -> bytes:
-    refuse_unlike(baseline, candidate)
     return _written(comparison_outline(store, baseline, candidate), form)
 
 

@@ -4,14 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack, cast
 
-from steelyard.analysis.kept import sheet_of
-from steelyard.analysis.loop import failures as analysis
-from steelyard.analysis.loop.failures import Failed, Failures
-from steelyard.analysis.scoresheet import Scoresheet
+from steelyard.analysis.failures import groups as analysis
+from steelyard.analysis.failures.groups import Failed, Failures
+from steelyard.analysis.scores.kept import sheet_of
+from steelyard.analysis.scores.scoresheet import Scoresheet
 from steelyard.analysis.shortfalls import reasons, worst_answers
 from steelyard.api.bridges import blocking
-from steelyard.api.reading import RunRef, find, open_store
-from steelyard.api.running import refuse_unknown
+from steelyard.api.opening import RunRef, find, open_store
 from steelyard.engine.evalfile import read_eval
 from steelyard.engine.jobs import Jobs
 from steelyard.engine.options import JudgeOptions, ModelOptions
@@ -30,7 +29,6 @@ from steelyard.text.phrases import count, shorten
 @blocking
 async def failures(run: RunRef, **options: Unpack[ModelOptions]) -> Failures:
     """Group a run's failed cases by cause, with a fix for each group: by rule, or with `model` by that LLM."""
-    refuse_unknown(options, ModelOptions)
     if not options.get("model") and (options.get("base_url") or options.get("api_key_env")):
         raise InputError("--base-url and --api-key-env say where a model is. Name it with --model.")
     with open_store() as store:

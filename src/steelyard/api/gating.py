@@ -6,12 +6,12 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Self
 
-from steelyard.analysis.comparison import rejudge_command, unlike, unlike_checks
-from steelyard.analysis.kept import sheet_of
-from steelyard.analysis.loop.baseline import read_baseline, refuse_partial, write_command
-from steelyard.analysis.loop.gated import GateResult
-from steelyard.analysis.loop.gates import Keeper
-from steelyard.analysis.scoresheet import Scoresheet
+from steelyard.analysis.gates.baseline import read_baseline, refuse_partial, write_command
+from steelyard.analysis.gates.keeper import Keeper
+from steelyard.analysis.gates.results import GateResult
+from steelyard.analysis.likeness import rejudge_command, unlike, unlike_checks
+from steelyard.analysis.scores.kept import sheet_of
+from steelyard.analysis.scores.scoresheet import Scoresheet
 from steelyard.engine.evalfile import Eval
 from steelyard.engine.preview import preview
 from steelyard.errors import InputError

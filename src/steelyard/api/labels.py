@@ -6,22 +6,17 @@ from contextlib import asynccontextmanager, closing, contextmanager
 from pathlib import Path
 from typing import Unpack
 
-from steelyard.analysis.comparison import refuse_unlike
+from steelyard.analysis.reports.overruling import claim_label
 from steelyard.analysis.trust import imported, sampling
-from steelyard.analysis.trust.gold import rubric_of
 from steelyard.analysis.trust.imported import Imported
-from steelyard.analysis.trust.overruling import claim_label
+from steelyard.analysis.trust.labelled import rubric_of
 from steelyard.analysis.trust.review import Review, ReviewItem, ReviewQueue
 from steelyard.api.bridges import blocking
-from steelyard.api.reading import RunRef, find, open_store
-from steelyard.api.running import refuse_unknown
-from steelyard.engine import evaluate
+from steelyard.api.opening import RunRef, current_runs, find, find_alike, open_store, whole_suite
 from steelyard.engine.evalfile import Eval, Source, read_eval
-from steelyard.engine.options import JudgeOptions, notifier
+from steelyard.engine.options import JudgeOptions
 from steelyard.errors import InputError
-from steelyard.files.environment import load_environment
 from steelyard.files.labels import read_gold, read_label_rows, write_gold
-from steelyard.files.suite import Suite
 from steelyard.files.written import PathLike
 from steelyard.nouns.label import Label
 from steelyard.nouns.run import Run
@@ -39,9 +34,7 @@ async def review_queue(eval: Source, *, sample: int | None = None, **options: Un
 
     `sample` is the number of random answers over all versions. A larger one than before grows the queue.
     """
-    refuse_unknown(options, JudgeOptions)
     _check_sample(sample)
-    load_environment()
     async with _current(read_eval(eval, options), options) as (store, runs):
         return await in_thread(lambda: _drawn(store, runs, sample))
 
@@ -94,8 +87,6 @@ async def import_labels(
 
     A row that names no rater is `rater`'s, or else is put down to the file's name.
     """
-    refuse_unknown(options, JudgeOptions)
-    load_environment()
     file = Path(path)
     if gold := await in_thread(lambda: read_gold(file)):
         with Store() as store:
@@ -161,19 +152,6 @@ def rater_name(given: str | None) -> str:
 
 
 @asynccontextmanager
-async def current_runs(eval: Eval, suite: Suite, options: JudgeOptions) -> AsyncIterator[tuple[Store, list[Run]]]:
-    """Lends each version's latest answers, as this eval's judge scores them, with the store."""
-    if eval.rubric is None:
-        raise InputError(f"{eval.place}: labels are scores on a rubric, and it has none. Add a `rubric`.")
-    with Store() as store:
-        yield store, await evaluate.current(eval, suite, store, options)
-
-
-async def whole_suite(eval: Eval, options: JudgeOptions) -> Suite:
-    return await in_thread(lambda: evaluate.read_suite(eval, {"on_note": notifier(options)}))
-
-
-@asynccontextmanager
 async def _current(eval: Eval, options: JudgeOptions) -> AsyncIterator[tuple[Store, list[Run]]]:
     with closing(await whole_suite(eval, options)) as suite:
         async with current_runs(eval, suite, options) as found:
@@ -191,12 +169,7 @@ def _drawn(store: Store, runs: list[Run], sample: int | None) -> ReviewQueue:
 
 
 def _runs(store: Store, runs: Sequence[RunRef]) -> list[Run]:
-    found = list({run.answers_id: run for run in (find(store, each) for each in runs)}.values())
-    if not found:
-        raise InputError("Name at least one run to review.")
-    for run in found[1:]:
-        refuse_unlike(found[0], run)
-    return found
+    return list({run.answers_id: run for run in find_alike(store, runs)}.values())
 
 
 @contextmanager

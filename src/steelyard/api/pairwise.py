@@ -8,8 +8,7 @@ from steelyard.analysis.trust import pairwise as analysis
 from steelyard.analysis.trust.asked import Asked, asked
 from steelyard.analysis.trust.pairwise import HeadToHead, PairwiseCalibration
 from steelyard.api.bridges import blocking
-from steelyard.api.reading import RunRef, find, open_store
-from steelyard.api.running import refuse_unknown
+from steelyard.api.opening import RunRef, find, open_store
 from steelyard.engine import pairwise, plan
 from steelyard.engine.evalfile import Eval, Source, read_eval
 from steelyard.engine.jobs import Jobs
@@ -31,7 +30,6 @@ async def head_to_head(
     baseline: RunRef, candidate: RunRef, eval: Source, **options: Unpack[JudgeOptions]
 ) -> HeadToHead:
     """Show this eval's judge two runs' answers side by side, in both orders, and count which it prefers."""
-    refuse_unknown(options, JudgeOptions)
     with open_store() as store:
         first, second, settings = find(store, baseline), find(store, candidate), read_eval(eval, options)
         if plan.recorded_judges(settings):

@@ -6,34 +6,20 @@ from typing import TYPE_CHECKING
 
 from steelyard.analysis import comparison
 from steelyard.analysis.cases import case_detail, case_results
-from steelyard.analysis.kept import sheet_of
 from steelyard.analysis.results import CaseDetail, CaseResult, Comparison, RunSummary
 from steelyard.analysis.summary import summary_of
 from steelyard.api import documents
+from steelyard.api.opening import RunRef, find, find_alike, open_store
 from steelyard.errors import InputError
 from steelyard.files.cells import spread
-from steelyard.files.environment import load_environment
 from steelyard.files.written import PathLike
-from steelyard.nouns.run import Run
-from steelyard.present import export as exporting
+from steelyard.present.exports import cases as exporting
 from steelyard.store.database import NoStore
-from steelyard.store.store import Store
 from steelyard.text.extras import install_command
 from steelyard.text.phrases import Language
 
 if TYPE_CHECKING:
     import pandas
-
-RunRef = str | RunSummary
-
-
-def open_store() -> Store:
-    load_environment()
-    return Store(create=False)
-
-
-def find(store: Store, run: RunRef) -> Run:
-    return store.find(run.id if isinstance(run, RunSummary) else run)
 
 
 def list_runs(name: str | None = None, limit: int | None = 20) -> list[RunSummary]:
@@ -64,14 +50,12 @@ def compare(
     """Say whether the candidate is better, and write that to `out` (.md, .pdf or .html) if it is given."""
     documents.check_name(out, lang)
     with open_store() as store:
-        first, second = find(store, baseline), find(store, candidate)
-        comparison.refuse_unlike(first, second)
+        first, second = find_alike(store, [baseline, candidate])
         if out is not None:
             documents.refuse_inputs(store, [first, second], out)
             with documents.in_chosen_language(store, second, lang):
                 documents.save(documents.comparison_document(store, first, second, documents.form_of(out)), out)
-        [result] = comparison.compare(sheet_of(store, first), [sheet_of(store, second)])
-    return result
+        return comparison.comparison_of(store, first, second)
 
 
 def cases(run: RunRef) -> Iterator[CaseResult]:

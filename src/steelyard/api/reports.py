@@ -6,24 +6,21 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any, Unpack, cast
 
-from steelyard.analysis import diagnosis
-from steelyard.analysis.comparison import refuse_unlike
-from steelyard.analysis.diagnosis import ReportEvaluation
 from steelyard.analysis.evaluation import evaluation
+from steelyard.analysis.reports import diagnosis
+from steelyard.analysis.reports.diagnosis import ReportEvaluation, language_of
 from steelyard.api import documents
 from steelyard.api.bridges import blocking
-from steelyard.api.reading import RunRef, find, open_store
-from steelyard.api.running import SAMPLES, ran, refuse_unknown
+from steelyard.api.opening import RunRef, find_alike, open_store, ran
+from steelyard.api.running import SAMPLES
 from steelyard.engine.evalfile import read_eval
 from steelyard.engine.options import RunOptions, WorkOptions, notifier
 from steelyard.errors import InputError
 from steelyard.files.documents import SUFFIXES
-from steelyard.files.environment import load_environment
 from steelyard.files.reports import report_rows
 from steelyard.files.written import PathLike, refuse_overwriting
 from steelyard.nouns.run import Run
-from steelyard.present.diagnosis import write_csv
-from steelyard.present.documents.diagnosis import language_of
+from steelyard.present.exports.ranking import write_csv
 from steelyard.processes.functions import in_thread
 from steelyard.store.store import Store
 from steelyard.text.phrases import Language, choices, speaking
@@ -46,15 +43,13 @@ class ReportOptions(WorkOptions, total=False):
 @blocking
 async def reports(*paths: PathLike, **options: Unpack[ReportOptions]) -> ReportEvaluation:
     """Judge and diagnose reports: Markdown, Word and PDF files, folders of them, or files of {topic, report} rows."""
-    refuse_unknown(options, ReportOptions)
     out, lang = options.get("out"), options.get("lang")
     documents.check_name(out, lang, ["csv"])
-    load_environment()
     if out is not None:
         await in_thread(lambda: _refuse_doomed(out, lang, paths, options.get("sources")))
     rows = report_rows([Path(path) for path in paths], notifier(options))
     async with judged_reports(rows, options) as (store, runs):
-        result = await in_thread(lambda: diagnosis.diagnose(store, runs, evaluation(store, runs)))
+        result = await in_thread(lambda: _diagnosed(store, runs))
         try:
             await in_thread(lambda: _write(store, runs, result, out, lang))
         except InputError as error:
@@ -97,19 +92,23 @@ def diagnose(
     """The diagnoses of stored runs that were judged as reports, or of one report in them."""
     documents.check_name(out, lang, ["csv"])
     with open_store() as store:
-        found = [find(store, run) for run in runs]
-        for run in found[1:]:
-            refuse_unlike(found[0], run)
+        found = find_alike(store, runs)
         if out is not None:
             documents.refuse_inputs(store, found, out)
-        result = diagnosis.diagnose(store, found, evaluation(store, found))
-        if case_id is not None:
-            ids = [report.id for report in result.reports]
-            if case_id not in ids:
-                raise InputError(f"There is no report '{case_id}' in it. {choices(case_id, ids)}")
-            result = result.model_copy(update={"reports": [each for each in result.reports if each.id == case_id]})
-        _write(store, found, result, out, lang)
+        result = _diagnosed(store, found, case_id)
+        _write(store, found, result, out, lang, case_id)
     return result
+
+
+def _diagnosed(
+    store: Store, runs: list[Run], case_id: str | None = None, *, own_languages: bool = True
+) -> ReportEvaluation:
+    result = diagnosis.diagnose(store, runs, evaluation(store, runs), own_languages=own_languages)
+    if case_id is None:
+        return result
+    if case_id not in (ids := [report.id for report in result.reports]):
+        raise InputError(f"There is no report '{case_id}' in it. {choices(case_id, ids)}")
+    return result.model_copy(update={"reports": [each for each in result.reports if each.id == case_id]})
 
 
 def _refuse_doomed(out: PathLike, lang: Language | None, paths: Sequence[PathLike], sources: PathLike | None) -> None:
@@ -131,7 +130,12 @@ def _refuse_doomed(out: PathLike, lang: Language | None, paths: Sequence[PathLik
 
 
 def _write(
-    store: Store, runs: list[Run], result: ReportEvaluation, out: PathLike | None, lang: Language | None
+    store: Store,
+    runs: list[Run],
+    result: ReportEvaluation,
+    out: PathLike | None,
+    lang: Language | None,
+    case_id: str | None = None,
 ) -> None:
     if out is None:
         return
@@ -139,6 +143,9 @@ def _write(
         write_csv(result, Path(out))
         return
     with speaking(lang or language_of([report.topic for report in result.reports])):
-        # Summed up again, for notes in the document's language.
-        told = result.model_copy(update=dict(evaluation(store, runs)))
+        if any(lang not in (None, language_of([report.topic])) for report in result.reports):
+            told = _diagnosed(store, runs, case_id, own_languages=False)
+        else:
+            # Summed up again, for notes in the document's language.
+            told = result.model_copy(update=dict(evaluation(store, runs)))
         documents.save(documents.reports_document(told, documents.form_of(out), own_languages=not lang), out)

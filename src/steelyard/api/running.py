@@ -1,26 +1,22 @@
 """What makes new runs."""
 
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, closing
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from steelyard.analysis.evaluation import evaluation
-from steelyard.analysis.loop.gated import GatedEvaluation
+from steelyard.analysis.gates.results import GatedEvaluation
 from steelyard.analysis.referee import Referee
 from steelyard.api.bridges import blocking
-from steelyard.api.reading import RunRef, find, open_store
+from steelyard.api.opening import RunRef, find, open_store, opened
 from steelyard.engine import evaluate, plan
 from steelyard.engine.evalfile import Eval, Source, read_eval
 from steelyard.engine.options import GateOptions, RunOptions, notifier
-from steelyard.files.environment import load_environment
 from steelyard.files.suite import Suite
 from steelyard.nouns.run import Run
 from steelyard.processes.functions import in_thread
 from steelyard.store.store import Store
 from steelyard.text.extras import extra_command
-from steelyard.text.phrases import choices
 
 if TYPE_CHECKING:
     from steelyard.api.gating import Gating
@@ -34,15 +30,12 @@ async def run(eval: Source, **options: Unpack[RunOptions]) -> GatedEvaluation:
 
     `eval` is the path of an eval file, or a mapping with the same keys.
     """
-    refuse_unknown(options, RunOptions)
-    load_environment()
     return await run_gated(read_eval(eval, options), options)
 
 
 @blocking
 async def rejudge(run: RunRef, eval: Source, **options: Unpack[GateOptions]) -> GatedEvaluation:
     """Make a new run of a run's stored answers, with this eval's rubric, checks and judge."""
-    refuse_unknown(options, GateOptions)
     with open_store() as store:
         source, settings, gating = find(store, run), read_eval(eval, options), None
         _check_files(settings, options)
@@ -59,8 +52,6 @@ async def demo(**options: Unpack[RunOptions]) -> GatedEvaluation:
     """Run two versions of a small support agent. It spends money only if `model` is given."""
     from steelyard.local.entailment import available
 
-    refuse_unknown(options, RunOptions)
-    load_environment()
     eval = read_eval(SAMPLES / "demo" / "eval.yaml", options)
     if not options.get("model") and not available():
         eval = replace(eval, rubric=None)
@@ -109,21 +100,3 @@ def _conclude(store: Store, runs: list[Run], gating: "Gating | None", options: G
 
         write_files(store, result, options)
     return result
-
-
-@asynccontextmanager
-async def ran(eval: Eval, options: RunOptions, at: Path | None = None) -> AsyncIterator[tuple[Store, list[Run]]]:
-    """Run an eval, and lend its runs with the store, which is `at` a path if one is given."""
-    async with opened(eval, options, at) as (suite, store):
-        yield store, await evaluate.run(eval, suite, store, options)
-
-
-@asynccontextmanager
-async def opened(eval: Eval, options: RunOptions, at: Path | None = None) -> AsyncIterator[tuple[Suite, Store]]:
-    with closing(await in_thread(lambda: evaluate.read_suite(eval, options))) as suite, Store(at=at) as store:
-        yield suite, store
-
-
-def refuse_unknown(options: Mapping[str, Any], known: Any) -> None:
-    for name in options.keys() - known.__optional_keys__:
-        raise TypeError(f"'{name}' is not an option. {choices(name, sorted(known.__optional_keys__))}")

@@ -2,17 +2,16 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TypedDict, Unpack, cast
+from typing import Unpack, cast
 
 from steelyard.analysis.suites.changes import SuiteChanges, suite_changes
 from steelyard.analysis.suites.coverage import SuiteCheck, ValidEval, check_cases
 from steelyard.api.bridges import blocking
-from steelyard.api.reading import RunRef, find, open_store
-from steelyard.api.running import refuse_unknown
+from steelyard.api.opening import RunRef, find, open_store
 from steelyard.engine.expansion import Expansion, Grower, Wanted
-from steelyard.engine.options import JudgeOptions, Progress, notifier
+from steelyard.engine.options import JudgeOptions, Listeners, notifier
 from steelyard.engine.seeds import Seeds, SuiteSource, read_seeds
 from steelyard.errors import InputError
 from steelyard.files.environment import load_environment
@@ -29,13 +28,11 @@ DEFAULT_DRAFTS = 10
 MOST_DRAFTS = 1000
 
 
-class ExpandOptions(TypedDict, total=False):
+class ExpandOptions(Listeners, total=False):
     model: str | None
     """The model that writes. Typos need none."""
     base_url: str | None
     api_key_env: str | None
-    on_note: Callable[[str], None]
-    on_progress: Callable[[Progress], None]
 
 
 @blocking
@@ -53,8 +50,6 @@ async def expand(
     `suite` is a suite, an eval file, or a list of rows. `describe` is text, or a file of it.
     Where `out` exists, only what it has never held is added.
     """
-    refuse_unknown(options, ExpandOptions)
-    load_environment()
     listeners = cast(JudgeOptions, options)
     order = _order(suite is not None, kinds, describe, count, options)
     seeds = Seeds([]) if suite is None else await in_thread(lambda: read_seeds(suite, notifier(listeners)))

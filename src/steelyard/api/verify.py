@@ -6,12 +6,10 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from steelyard.api.bridges import blocking
-from steelyard.api.running import refuse_unknown
 from steelyard.engine.claims import NO_RUN, claims_runtime, each_page, start_checker
 from steelyard.engine.options import JudgeOptions
 from steelyard.errors import InputError
 from steelyard.files.columns import Columns, normal
-from steelyard.files.environment import load_environment
 from steelyard.files.rows import given_rows, read_rows
 from steelyard.files.written import PathLike, refuse_overwriting, write_json_lines
 from steelyard.nouns.findings import Support
@@ -32,8 +30,6 @@ async def verify(
     claims: PathLike | Iterable[Any], out: PathLike | None = None, **options: Unpack[JudgeOptions]
 ) -> list[Verified]:
     """Label rows of {id, claim, evidence}, and write them to `out` if it is given."""
-    refuse_unknown(options, JudgeOptions)
-    load_environment()
     if isinstance(claims, str | os.PathLike):
         refuse_overwriting(out, claims)
         rows = list(

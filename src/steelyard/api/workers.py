@@ -1,7 +1,6 @@
 """Workers, and the runs that were handed to them."""
 
 import asyncio
-import os
 from collections.abc import Callable
 from typing import Unpack
 
@@ -9,8 +8,7 @@ from steelyard.analysis.evaluation import evaluation
 from steelyard.analysis.results import Evaluation
 from steelyard.analysis.summary import summary_of
 from steelyard.api.bridges import blocking
-from steelyard.api.reading import RunRef, find, open_store
-from steelyard.api.running import refuse_unknown
+from steelyard.api.opening import RunRef, find, open_store
 from steelyard.engine.options import Listeners, notifier
 from steelyard.engine.workers.brief import Brief
 from steelyard.engine.workers.following import Follower
@@ -40,7 +38,6 @@ def worker(broker: str, *, slots: int | None = None, on_note: Callable[[str], No
 @blocking
 async def attach(run: RunRef, **options: Unpack[Listeners]) -> Evaluation:
     """Wait for workers to finish a run, with those that were handed over beside it, and sum them up."""
-    refuse_unknown(options, Listeners)
     note = notifier(options)
     with open_store() as store:
         order = _order_of(store, run)
@@ -59,7 +56,6 @@ async def attach(run: RunRef, **options: Unpack[Listeners]) -> Evaluation:
 @blocking
 async def cancel(run: RunRef, **options: Unpack[Listeners]) -> Evaluation:
     """Stop the workers on a run, and on those that were handed over beside it. What is finished is kept."""
-    refuse_unknown(options, Listeners)
     with open_store() as store:
         order = _order_of(store, run)
         follower = Follower(store, order, notifier(options), None)

@@ -5,14 +5,29 @@ import gc
 import io
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
 
-from steelyard.cli import auditing, labels, loop, reading, reports, running, storing, suites, traces, viewing, workers
+from steelyard.cli import (
+    auditing,
+    fixing,
+    labels,
+    reading,
+    reports,
+    running,
+    starting,
+    storing,
+    suites,
+    traces,
+    viewing,
+    workers,
+)
+from steelyard.cli.assembly import Sections, as_command
 
 app = typer.Typer(
+    cls=Sections,
     help="Run AI agents on a suite, judge their answers, and say which version is better.",
     epilog="Exit status: 0 done, 1 a gate failed, 2 bad input or settings, 3 incomplete, 130 interrupted.",
     no_args_is_help=True,
@@ -20,21 +35,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-COMMANDS: tuple[Callable[..., None], ...] = (
-    *(running.demo, running.init, running.schema, running.run, running.rejudge),
-    *(reading.compare, reading.runs, reading.show, reading.export),
-    *(reports.reports, reports.diagnose, reports.citations, reports.verify, reports.score, reports.fact),
-    *viewing.COMMANDS,
-    *labels.COMMANDS,
-    *auditing.COMMANDS,
-    *loop.COMMANDS,
-    *suites.COMMANDS,
-    *traces.COMMANDS,
-    *workers.COMMANDS,
-    *storing.COMMANDS,
-)
-for command in COMMANDS:
-    app.command()(command)
+SECTIONS: dict[str, Sequence[Callable[..., None]]] = {
+    "Start": starting.COMMANDS,
+    "Run and compare": (*running.COMMANDS, *reading.COMMANDS, *viewing.COMMANDS),
+    "Fix failures": fixing.COMMANDS,
+    "Research reports": reports.COMMANDS,
+    "Check the judge": (*labels.COMMANDS, *auditing.COMMANDS),
+    "Look after a suite": (*suites.COMMANDS, *traces.COMMANDS),
+    "Many machines": (*workers.COMMANDS, *storing.COMMANDS),
+}
+for section, commands in SECTIONS.items():
+    for command in commands:
+        app.command(rich_help_panel=section)(as_command(command))
 
 
 def _print_version(asked: bool) -> None:

@@ -2,16 +2,15 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Unpack
 
-import typer
 from typer import Argument, Option
 
 import steelyard
-from steelyard.cli.options import BaseUrl, EvalPath, KeyVariable, Model, RubricName
-from steelyard.cli.output import GATE_FAILED, INCOMPLETE, AsJson, emit, reported, watched
+from steelyard.cli.options import EvalPath, JudgeFlags
+from steelyard.cli.output import AsJson, emit, exit_with, typed_eval, watched
 from steelyard.errors import InputError
-from steelyard.text.phrases import count, quoted_argument
+from steelyard.text.phrases import count
 
 Rater = Annotated[str | None, Option(metavar="NAME", help="Who gives the labels.")]
 
@@ -23,20 +22,15 @@ def review(
         int | None, Option(metavar="N", help="Draw N answers at random, over all versions. A larger N grows the queue.")
     ] = None,
     second: Annotated[bool, Option("--second", help="Give a second opinion on answers that others labelled.")] = False,
-    model: Model = None,
-    base_url: BaseUrl = None,
-    api_key_env: KeyVariable = None,
-    rubric: RubricName = None,
     as_json: AsJson = False,
+    **judge: Unpack[JudgeFlags],
 ) -> None:
     """Label answers blind: a random sample, and those that the judge was in doubt about."""
     from steelyard.api.labels import rater_name
     from steelyard.cli.reviewing import Sitting
-    from steelyard.present.review import KEYS
-    from steelyard.present.screen import Screen
-    from steelyard.present.terminal import show_next
+    from steelyard.present.terminal.review import KEYS
+    from steelyard.present.terminal.screen import Screen
 
-    judge = _judge(locals())
     with watched(as_json) as listeners:
         name = rater_name(rater)
         queue = steelyard.review_queue(eval, sample=sample, **judge, **listeners)
@@ -44,20 +38,19 @@ def review(
     screen.line(f"Reviewing as {name}: {queue.random:,} random and {queue.doubtful:,} doubtful answers, mixed.", "bold")
     screen.line(f"{KEYS} Each score is saved at once.")
     sitting = Sitting(screen, queue, name, second=second)
-    with reported(as_json):
-        try:
-            sitting.run()
-        finally:
-            steelyard.leave_review(name)
-        queue = steelyard.queue_runs(*queue.run_ids)
-    total, typed = queue.random + queue.doubtful, _typed(eval, judge)
+    try:
+        sitting.run()
+    finally:
+        steelyard.leave_review(name)
+    queue = steelyard.queue_runs(*queue.run_ids)
+    total, typed = queue.random + queue.doubtful, typed_eval(eval, judge)
     said = f"\nYou gave {count(len(sitting.given), 'label')}. Of {count(total, 'answer')}, {queue.done:,} are done."
     if sitting.skipped:
         said += " Skipped answers come first next time: the random sample counts only up to its first gap."
     elif queue.done == total:
         said += f" For more, add --sample {2 * queue.random}; for a second opinion, --second."
     emit({**dict(queue), "given": len(sitting.given)}, as_json, said)
-    show_next(screen, [f"steelyard review {typed}"] * (queue.done < total) + [f"steelyard calibrate {typed}"])
+    screen.next([f"steelyard review {typed}"] * (queue.done < total) + [f"steelyard calibrate {typed}"])
 
 
 def labels(
@@ -78,35 +71,30 @@ def labels(
     case_id: Annotated[str | None, Option("--id", metavar="ID", help="Which report, if several have it.")] = None,
     note: Annotated[str, Option(metavar="TEXT", help="Why you overrule it.", show_default=False)] = "",
     rater: Rater = None,
-    model: Model = None,
-    base_url: BaseUrl = None,
-    api_key_env: KeyVariable = None,
-    rubric: RubricName = None,
     as_json: AsJson = False,
+    **judge: Unpack[JudgeFlags],
 ) -> None:
     """Count, import or export people's labels, or overrule the judge on a citation."""
-    from steelyard.present.review import show_imported, show_labels
+    from steelyard.present.terminal.review import show_imported, show_labels
 
-    judge = _judge(locals())
-    with reported(as_json):
-        if sum(action is not None for action in (source, out, claim)) > 1:
-            raise InputError("Give one of --import, --export and --overrule at a time.")
-        if source is not None:
-            with watched(as_json) as listeners:
-                result = steelyard.import_labels(source, of, rater=rater, **judge, **listeners)
-            emit(result, as_json, show_imported)
-        elif out is not None:
-            written = steelyard.export_labels(out)
-            emit({"out": out, "labels": written}, as_json, f"Wrote {count(written, 'label')} to {out}.")
-        elif claim is not None or status is not None:
-            if of is None or claim is None or status is None:
-                raise InputError('Name the run, the claim and its label: labels RUN --overrule "WORDS" --as supported')
-            label = steelyard.overrule(of, claim, status, case_id=case_id, cited=cited, rater=rater, note=note)
-            emit(label, as_json, f"Labelled {status} by {label.rater}: “{label.claim}” {label.cited}")
-        elif of is not None:
-            raise InputError(f"Say what to do with {of}: add --import FILE, or --overrule WORDS --as LABEL.")
-        else:
-            emit({"labels": steelyard.list_labels()}, as_json, lambda screen, all: show_labels(screen, all["labels"]))
+    if sum(action is not None for action in (source, out, claim)) > 1:
+        raise InputError("Give one of --import, --export and --overrule at a time.")
+    if source is not None:
+        with watched(as_json) as listeners:
+            result = steelyard.import_labels(source, of, rater=rater, **judge, **listeners)
+        emit(result, as_json, show_imported)
+    elif out is not None:
+        written = steelyard.export_labels(out)
+        emit({"out": out, "labels": written}, as_json, f"Wrote {count(written, 'label')} to {out}.")
+    elif claim is not None or status is not None:
+        if of is None or claim is None or status is None:
+            raise InputError('Name the run, the claim and its label: labels RUN --overrule "WORDS" --as supported')
+        label = steelyard.overrule(of, claim, status, case_id=case_id, cited=cited, rater=rater, note=note)
+        emit(label, as_json, f"Labelled {status} by {label.rater}: “{label.claim}” {label.cited}")
+    elif of is not None:
+        raise InputError(f"Say what to do with {of}: add --import FILE, or --overrule WORDS --as LABEL.")
+    else:
+        emit({"labels": steelyard.list_labels()}, as_json, lambda screen, all: show_labels(screen, all["labels"]))
 
 
 def calibrate(
@@ -123,44 +111,23 @@ def calibrate(
     width: Annotated[
         float | None, Option(metavar="POINTS", help="Say how many more labels would make the intervals this narrow.")
     ] = None,
-    model: Model = None,
-    base_url: BaseUrl = None,
-    api_key_env: KeyVariable = None,
-    rubric: RubricName = None,
     as_json: AsJson = False,
+    **judge: Unpack[JudgeFlags],
 ) -> None:
     """Measure the judge against people's labels, and correct its scores and each version's mean."""
-    from steelyard.present.calibration import show_calibration
-    from steelyard.present.pairwise import show_pairwise
+    from steelyard.present.terminal.calibration import show_calibration
+    from steelyard.present.terminal.pairwise import show_pairwise
     from steelyard.stats.calibration import MIN_LABELS
 
-    judge = _judge(locals())
     with watched(as_json) as listeners:
         result = steelyard.calibrate(eval, random_labels=random_labels, out=out, width=width, **judge, **listeners)
-    with reported(as_json):
-        if isinstance(result, steelyard.Calibration):
-            emit(result, as_json, partial(show_calibration, eval=_typed(eval, judge)))
-            too_few = result.gate == "inconclusive"
-        else:
-            emit(result, as_json, show_pairwise)
-            too_few = result.agreement.n < MIN_LABELS
-    if gate and result.alarm and not too_few:
-        raise typer.Exit(GATE_FAILED)
-    if not result.complete or (gate and too_few):
-        raise typer.Exit(INCOMPLETE)
-
-
-def _judge(arguments: dict[str, Any]) -> dict[str, Any]:
-    return {name: arguments[name] for name in ("model", "base_url", "api_key_env", "rubric")}
-
-
-def _typed(eval: Path, judge: dict[str, Any]) -> str:
-    """The eval and its judge, as another command must be given them."""
-    from steelyard.text.secrets import public_url
-
-    given = {name: public_url(value) if name == "base_url" else value for name, value in judge.items() if value}
-    flags = (f"--{name.replace('_', '-')} {quoted_argument(value)}" for name, value in given.items())
-    return " ".join([quoted_argument(str(eval)), *flags])
+    if isinstance(result, steelyard.Calibration):
+        emit(result, as_json, partial(show_calibration, eval=typed_eval(eval, judge)))
+        too_few = result.gate == "inconclusive"
+    else:
+        emit(result, as_json, show_pairwise)
+        too_few = result.agreement.n < MIN_LABELS
+    exit_with(complete=result.complete and not (gate and too_few), failed=gate and result.alarm and not too_few)
 
 
 COMMANDS = (review, labels, calibrate)

@@ -1,22 +1,42 @@
-"""The arguments that several commands take."""
+"""The arguments that several commands take. A command takes a group of them as `**judge: Unpack[JudgeFlags]`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from typer import Argument, Option
+
+from steelyard.text.phrases import Language
 
 RUN_HELP = "A run's id, or a version's name for its latest run on a whole suite."
 
 RunName = Annotated[str, Argument(metavar="RUN", help=RUN_HELP)]
 EvalPath = Annotated[Path, Argument(metavar="EVAL", help="An eval file, or a suite of recorded answers.")]
-Model = Annotated[str | None, Option(help="The judge, such as openai/gpt-6.1-terra, ollama/qwen3 or embedded.")]
-BaseUrl = Annotated[str | None, Option(metavar="URL", help="Where the judge's server is.")]
-KeyVariable = Annotated[
-    str | None, Option(metavar="NAME", help="The environment variable that holds that server's key.")
-]
-RubricName = Annotated[
-    str | None, Option(metavar="NAME", help="A built-in rubric or a path, in place of the eval file's.")
-]
-Budget = Annotated[float | None, Option(metavar="USD", help="Stop before more than this is spent.")]
-Batch = Annotated[bool, Option("--batch", help="Use the provider's batch service: half the price, within 24 hours.")]
-Broker = Annotated[str | None, Option(metavar="URL", help="Hand the work to the workers of this Redis.")]
+
+Lang = Annotated[Language | None, Option(help="The document's language. By default, that of its content.")]
+
+
+class ServerFlags(TypedDict):
+    base_url: Annotated[str | None, Option(metavar="URL", help="Where the model's server is.")]
+    api_key_env: Annotated[
+        str | None, Option(metavar="NAME", help="The environment variable that holds that server's key.")
+    ]
+
+
+class _ModelName(TypedDict):
+    model: Annotated[str | None, Option(help="The judge, such as openai/gpt-6.1-terra, ollama/qwen3 or embedded.")]
+
+
+class ModelFlags(_ModelName, ServerFlags):
+    pass
+
+
+class JudgeFlags(ModelFlags):
+    rubric: Annotated[
+        str | None, Option(metavar="NAME", help="A built-in rubric or a path, in place of the eval file's.")
+    ]
+
+
+class WorkFlags(ModelFlags):
+    budget: Annotated[float | None, Option(metavar="USD", help="Stop before more than this is spent.")]
+    batch: Annotated[bool, Option("--batch", help="Use the provider's batch service: half the price, within 24 hours.")]
+    broker: Annotated[str | None, Option(metavar="URL", help="Hand the work to the workers of this Redis.")]

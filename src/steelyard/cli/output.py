@@ -1,10 +1,12 @@
 """How commands end: one JSON object or text for people, and an exit status."""
 
+import errno
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeVar
 
 import typer
@@ -14,8 +16,8 @@ from steelyard.errors import InputError
 from steelyard.text.phrases import quoted_argument
 
 if TYPE_CHECKING:
-    from steelyard.analysis.loop.gated import GatedEvaluation, GateStatus
-    from steelyard.present.screen import Screen
+    from steelyard.analysis.gates.results import GatedEvaluation
+    from steelyard.present.terminal.screen import Screen
 
 T = TypeVar("T")
 
@@ -37,7 +39,7 @@ def emit(result: T, as_json: bool, shown: str | Callable[["Screen", T], None]) -
         if as_json:
             print_json(result)
         else:
-            from steelyard.present.screen import Screen
+            from steelyard.present.terminal.screen import Screen
 
             if isinstance(shown, str):
                 Screen().line(shown)
@@ -46,8 +48,9 @@ def emit(result: T, as_json: bool, shown: str | Callable[["Screen", T], None]) -
         sys.stdout.flush()
     except OSError as error:
         # The work is done and stored, so a reader that went away, as `head` does, must not change the exit status.
+        # Windows calls a closed pipe an invalid argument.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if not isinstance(error, BrokenPipeError):
+        if not isinstance(error, BrokenPipeError) and (os.name, error.errno) != ("nt", errno.EINVAL):
             print(f"Error: the output cannot be written: {error.strerror}.", file=sys.stderr)
             raise typer.Exit(BAD_INPUT) from None
 
@@ -58,12 +61,11 @@ def evaluate(
     """Make runs, and show them."""
     # Without --resume, a command goes on when it is given again, since the replies that it got are in the cache.
     again = again or (command_line("--resume") if options.get("resume") is False else command_line())
-    with watched(as_json, again) as listeners:
+    with watched(as_json, again, _runs_so_far) as listeners:
         evaluation = job(*arguments, **options, **listeners)
     if evaluation.complete and any(run.stopped_early for run in evaluation.runs):
         again = _to_the_end()
-    with reported(as_json):
-        emit(evaluation, as_json, lambda screen, _: show_evaluation(screen, evaluation, again))
+    emit(evaluation, as_json, lambda screen, _: show_evaluation(screen, evaluation, again))
     gated = _gated(evaluation)
     if as_json:
         notes = [note for run in evaluation.runs for note in run.notes]
@@ -71,37 +73,46 @@ def evaluate(
         notes += [f"Gate {gate.status} for {gate.version}: {gate.name}. {gate.message}" for gate in stopped]
         for note in dict.fromkeys(notes):
             listeners["on_note"](note)
-    exit_unless_passed(gated.status if gated else "passed" if evaluation.complete else "inconclusive")
+    status = gated.status if gated else "passed"
+    exit_with(complete=evaluation.complete and status == "passed", failed=status == "failed")
 
 
-def exit_unless_passed(status: "GateStatus") -> None:
-    if status != "passed":
-        raise typer.Exit(GATE_FAILED if status == "failed" else INCOMPLETE)
+def exit_with(*, complete: bool, failed: bool = False) -> None:
+    """A failed gate comes before work that is incomplete."""
+    if failed or not complete:
+        raise typer.Exit(GATE_FAILED if failed else INCOMPLETE)
 
 
 def _gated(evaluation: "steelyard.Evaluation") -> "GatedEvaluation | None":
-    from steelyard.analysis.loop.gated import GatedEvaluation
+    from steelyard.analysis.gates.results import GatedEvaluation
 
     return evaluation if isinstance(evaluation, GatedEvaluation) and evaluation.gates else None
 
 
 def show_evaluation(screen: "Screen", evaluation: "steelyard.Evaluation", again: str) -> None:
     if isinstance(evaluation, steelyard.ReportEvaluation):
-        from steelyard.present.diagnosis import show_reports
+        from steelyard.present.terminal.diagnosis import show_reports
 
         show_reports(screen, evaluation, again)
     else:
-        from steelyard.present import terminal
+        from steelyard.present.terminal import runs as terminal
 
         terminal.show_evaluation(screen, evaluation, again)
     if gated := _gated(evaluation):
-        from steelyard.present.gates import show_gates
+        from steelyard.present.terminal.gates import show_gates
 
         show_gates(screen, gated)
 
 
 def command_line(*more: str) -> str:
     return " ".join(["steelyard", *map(quoted_argument, _arguments()), *more])
+
+
+def typed_eval(eval: Path, judge: Mapping[str, Any]) -> str:
+    """An eval and its judge, as another command must be given them."""
+    from steelyard.engine.options import judge_flags
+
+    return quoted_argument(str(eval)) + judge_flags(judge)
 
 
 def _arguments() -> Iterator[str]:
@@ -122,33 +133,28 @@ def _to_the_end() -> str:
 
 
 @contextmanager
-def watched(as_json: bool, again: str | None = None) -> Iterator[dict[str, Any]]:
-    """For long work. Gives the options by which it shows notes and progress, and says how to go on after Ctrl-C."""
-    from steelyard.present.progress import ProgressDisplay
+def watched(
+    as_json: bool, again: str = "", so_far: Callable[[list[str]], dict[str, Any]] = lambda _: {}
+) -> Iterator[dict[str, Any]]:
+    """For long work. Gives the options by which it shows notes and progress, and says how to go on after Ctrl-C.
+
+    `so_far` makes the fields that --json then has, from the ids of the runs that were started.
+    """
+    from steelyard.present.terminal.progress import ProgressDisplay
 
     display = ProgressDisplay()
-    with reported(as_json):
-        try:
-            with display:
-                yield {"on_note": display.note, "on_progress": display.update}
-        except KeyboardInterrupt:
-            display.note(f"Interrupted. What was finished is kept. To go on: {again or command_line()}")
-            if as_json:
-                print_json(
-                    {
-                        "runs": _summaries(display.latest.run_ids if display.latest else []),
-                        "comparisons": [],
-                        "interrupted": True,
-                    }
-                )
-            raise
-
-
-def _summaries(run_ids: list[str]) -> list["steelyard.RunSummary"]:
     try:
-        return [steelyard.summary(run_id) for run_id in run_ids]
-    except InputError:  # `score` has a store of its own
-        return []
+        with display:
+            yield {"on_note": display.note, "on_progress": display.update}
+    except KeyboardInterrupt:
+        display.note(f"Interrupted. What was finished is kept. To go on: {again or command_line()}")
+        if as_json:
+            print_json({**so_far(display.latest.run_ids if display.latest else []), "interrupted": True})
+        raise
+
+
+def _runs_so_far(run_ids: list[str]) -> dict[str, Any]:
+    return {"runs": [steelyard.summary(run_id) for run_id in run_ids], "comparisons": []}
 
 
 @contextmanager
@@ -157,7 +163,7 @@ def reported(as_json: bool) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        from steelyard.present.screen import Screen
+        from steelyard.present.terminal.screen import Screen
         from steelyard.text.secrets import Secrets
 
         message = Secrets().hide(str(error))
@@ -174,3 +180,10 @@ def exit_interrupted() -> NoReturn:
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(INTERRUPTED)
+
+
+def wrote(out: Path | None) -> None:
+    from steelyard.present.terminal.screen import Screen
+
+    if out:
+        Screen(stderr=True).line(f"Wrote {out}.")

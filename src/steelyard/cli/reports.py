@@ -3,15 +3,13 @@
 from collections import Counter
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Unpack
 
-import typer
 from typer import Argument, Option
 
 import steelyard
-from steelyard.cli.options import BaseUrl, Batch, Broker, Budget, KeyVariable, Model
-from steelyard.cli.output import INCOMPLETE, AsJson, emit, evaluate, reported, watched
-from steelyard.cli.reading import Lang, wrote
+from steelyard.cli.options import Lang, ModelFlags, WorkFlags
+from steelyard.cli.output import AsJson, emit, evaluate, exit_with, watched, wrote
 from steelyard.text.phrases import count
 
 
@@ -51,17 +49,17 @@ def reports(
     seed: Seed = 0,
     out: Document = None,
     lang: Lang = None,
-    budget: Budget = None,
-    batch: Batch = False,
-    broker: Broker = None,
-    model: Model = None,
-    base_url: BaseUrl = None,
-    api_key_env: KeyVariable = None,
     as_json: AsJson = False,
+    **work: Unpack[WorkFlags],
 ) -> None:
     """Judge research reports, check their citations, and say what to trust."""
-    options: dict[str, Any] = dict(locals(), reader=reader.value)
-    evaluate(steelyard.reports, *options.pop("files"), **options)
+    pages: dict[str, Any] = {
+        "citations": citations,
+        "reader": reader.value,
+        "sources": sources,
+        "allow_private": allow_private,
+    }
+    evaluate(steelyard.reports, *files, rubric=rubric, seed=seed, out=out, lang=lang, as_json=as_json, **pages, **work)
 
 
 def diagnose(
@@ -72,38 +70,33 @@ def diagnose(
     as_json: AsJson = False,
 ) -> None:
     """Show the diagnoses of reports that were already judged."""
-    from steelyard.present.diagnosis import show_reports
+    from steelyard.present.terminal.diagnosis import show_reports
 
-    with reported(as_json):
-        emit(steelyard.diagnose(*runs, case_id=case_id, out=out, lang=lang), as_json, show_reports)
+    emit(steelyard.diagnose(*runs, case_id=case_id, out=out, lang=lang), as_json, show_reports)
     wrote(out)
 
 
 def citations(files: Reports, out: Lines, as_json: AsJson = False) -> None:
     """List each cited page with the sentences that cite it. Uses no network."""
-    with reported(as_json):
-        pages = len(steelyard.citations(*files, out=out))
+    pages = len(steelyard.citations(*files, out=out))
     emit({"out": out, "pages": pages}, as_json, f"Wrote {count(pages, 'cited page')} to {out}.")
 
 
 def verify(
     file: Annotated[Path, Argument(help="Rows of {id, claim, evidence}.")],
     out: Lines,
-    model: Model = None,
-    base_url: BaseUrl = None,
-    api_key_env: KeyVariable = None,
     as_json: AsJson = False,
+    **judge: Unpack[ModelFlags],
 ) -> None:
     """Label each claim against its evidence: 1 supported, 0 partly, -1 not."""
     with watched(as_json) as listeners:
-        results = steelyard.verify(file, out, model=model, base_url=base_url, api_key_env=api_key_env, **listeners)
+        results = steelyard.verify(file, out, **judge, **listeners)
     labels = Counter(result.label for result in results)
     counts = {"supported": labels[1], "partial": labels[0], "unsupported": labels[-1], "unlabelled": labels[None]}
     summary = f"Wrote {out}: {', '.join(f'{number:,} {name}' for name, number in counts.items() if number)}."
     why = next((f" The first: {result.explanation}" for result in results if result.label is None), "")
     emit({"out": out, **counts}, as_json, summary + why)
-    if labels[None]:
-        raise typer.Exit(INCOMPLETE)
+    exit_with(complete=not labels[None])
 
 
 def score(
@@ -114,15 +107,12 @@ def score(
         bool, Option("--clear_checkpoint", help="Forget earlier replies, and judge anew.")
     ] = False,
     seed: Seed = 0,
-    model: Model = None,
-    base_url: BaseUrl = None,
-    api_key_env: KeyVariable = None,
     as_json: AsJson = False,
+    **judge: Unpack[ModelFlags],
 ) -> None:
     """Score reports into the files that DeepResearch-Eval's judge_score writes."""
-    from steelyard.present import words
+    from steelyard.present.wording import words
 
-    judge: dict[str, Any] = {"model": model, "base_url": base_url, "api_key_env": api_key_env}
     with watched(as_json) as listeners:
         result = steelyard.score(
             inputpath, outputpath, seed=seed, clear_checkpoint=clear_checkpoint, **judge, **listeners
@@ -133,8 +123,7 @@ def score(
         as_json,
         " ".join([f"{words.counts(run)}; {words.usage(run.usage)}. Results are in {outputpath}.", *run.notes]),
     )
-    if not result.complete:
-        raise typer.Exit(INCOMPLETE)
+    exit_with(complete=result.complete)
 
 
 def fact(
@@ -144,13 +133,10 @@ def fact(
     limit: Annotated[int | None, Option(metavar="N", help="Accepted; as in the original, it limits nothing.")] = None,
     task: Annotated[Task, Option(help="Label each sentence, or only save its page.")] = Task.judge,
     allow_private: AllowPrivate = False,
-    model: Model = None,
-    base_url: BaseUrl = None,
-    api_key_env: KeyVariable = None,
     as_json: AsJson = False,
+    **judge: Unpack[ModelFlags],
 ) -> None:
     """Check cited sentences into the file that DeepResearch-Eval's judge_fact writes."""
-    judge: dict[str, Any] = {"model": model, "base_url": base_url, "api_key_env": api_key_env}
     with watched(as_json) as listeners:
         facts = steelyard.fact(
             inputpath,
@@ -163,5 +149,7 @@ def fact(
         )
     done = facts.rows - facts.unreachable - facts.unfinished
     emit(facts, as_json, f"Wrote {facts.out}: checked {done:,} of {facts.rows:,}; {facts.unreachable:,} unreachable.")
-    if facts.unfinished:
-        raise typer.Exit(INCOMPLETE)
+    exit_with(complete=not facts.unfinished)
+
+
+COMMANDS = (reports, diagnose, citations, verify, score, fact)

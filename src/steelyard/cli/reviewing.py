@@ -5,8 +5,8 @@ import sys
 
 import steelyard
 from steelyard.errors import InputError
-from steelyard.present.review import CHINESE_KEYS, KEYS, show_dimension, show_item
-from steelyard.present.screen import Screen, plain
+from steelyard.present.terminal.review import CHINESE_KEYS, KEYS, show_dimension, show_item
+from steelyard.present.terminal.screen import Screen, plain
 from steelyard.text.phrases import in_language, say, speaking
 
 

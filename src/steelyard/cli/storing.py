@@ -1,12 +1,11 @@
 """The command that copies a store."""
 
-from collections.abc import Callable
 from typing import Annotated
 
 from typer import Argument, Option
 
 import steelyard
-from steelyard.cli.output import AsJson, emit, reported
+from steelyard.cli.output import AsJson, emit
 from steelyard.text.phrases import count
 
 
@@ -20,8 +19,7 @@ def copy_store(
     as_json: AsJson = False,
 ) -> None:
     """Copy a SQLite store into PostgreSQL, beside what is there. It is safe to repeat."""
-    with reported(as_json):
-        copied = steelyard.copy_store(source, to=to)
+    copied = steelyard.copy_store(source, to=to)
     lines = [
         f"Copied {count(len(copied.added), 'run')} from {copied.source} to {copied.target}: "
         f"{count(sum(copied.rows.values()), 'row')} in all."
@@ -39,4 +37,4 @@ def copy_store(
     emit(copied, as_json, "\n".join(lines))
 
 
-COMMANDS: tuple[Callable[..., None], ...] = (copy_store,)
+COMMANDS = (copy_store,)

@@ -1,14 +1,13 @@
 """The commands that grow a suite and look after it."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Unpack
 
-import typer
 from typer import Argument, Option
 
-from steelyard.cli.options import RUN_HELP, KeyVariable
-from steelyard.cli.output import INCOMPLETE, AsJson, emit, reported, watched
+import steelyard
+from steelyard.cli.options import RUN_HELP, ServerFlags
+from steelyard.cli.output import AsJson, emit, exit_with, watched
 from steelyard.growth.kinds import DRAFTS, VARIANTS
 
 _SUITE = Argument(metavar="SUITE_OR_EVAL", help="A suite, or an eval file that names one.")
@@ -26,29 +25,25 @@ def expand(
     ] = None,
     count: Annotated[int | None, Option(metavar="N", help="How many to draft; 10 by default.")] = None,
     model: Annotated[str | None, Option(help="The model that writes, such as ollama/qwen3. Typos need none.")] = None,
-    base_url: Annotated[str | None, Option(metavar="URL", help="Where that model's server is.")] = None,
-    api_key_env: KeyVariable = None,
     as_json: AsJson = False,
+    **server: Unpack[ServerFlags],
 ) -> None:
     """Make variants of a suite's cases, and draft edge and safety cases."""
-    from steelyard.api import suites
-    from steelyard.present.suites import show_expansion
+    from steelyard.present.terminal.suites import show_expansion
 
-    writer: dict[str, Any] = {"model": model, "base_url": base_url, "api_key_env": api_key_env}
     with watched(as_json) as listeners:
-        result = suites.expand(suite, out, kinds=kinds, describe=describe, count=count, **writer, **listeners)
+        result = steelyard.expand(
+            suite, out, kinds=kinds, describe=describe, count=count, model=model, **server, **listeners
+        )
     emit(result, as_json, show_expansion)
-    if not result.complete:
-        raise typer.Exit(INCOMPLETE)
+    exit_with(complete=result.complete)
 
 
 def check(suite: Annotated[Path, _SUITE], as_json: AsJson = False) -> None:
     """Show a suite's coverage, duplicates and doubtful cases. Uses no model."""
-    from steelyard.api import suites
-    from steelyard.present.suites import show_check
+    from steelyard.present.terminal.suites import show_check
 
-    with reported(as_json):
-        emit(suites.check(suite), as_json, show_check)
+    emit(steelyard.check(suite), as_json, show_check)
 
 
 def changes(
@@ -57,11 +52,9 @@ def changes(
     as_json: AsJson = False,
 ) -> None:
     """List how the suite changed between two runs."""
-    from steelyard.api import suites
-    from steelyard.present.suites import show_changes
+    from steelyard.present.terminal.suites import show_changes
 
-    with reported(as_json):
-        emit(suites.changes(baseline, candidate), as_json, show_changes)
+    emit(steelyard.changes(baseline, candidate), as_json, show_changes)
 
 
-COMMANDS: tuple[Callable[..., None], ...] = (expand, check, changes)
+COMMANDS = (check, expand, changes)

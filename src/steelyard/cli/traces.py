@@ -1,12 +1,12 @@
 """The command that makes a suite of recorded conversations."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from steelyard.cli.output import AsJson, emit, reported
+import steelyard
+from steelyard.cli.output import AsJson, emit
 from steelyard.text.phrases import count, quoted_argument
 
 _MOST_SKIPPED = 5
@@ -21,10 +21,7 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Make a suite of logged conversations or OpenTelemetry GenAI spans."""
-    from steelyard.api.traces import import_traces
-
-    with reported(as_json):
-        imported = import_traces(*files, out=out, version=version)
+    imported = steelyard.import_traces(*files, out=out, version=version)
     rows, skipped = len(imported.rows), imported.skipped
     lines = [f"Wrote {count(rows, 'row')} to {out}. To judge them: steelyard run {quoted_argument(str(out))}"]
     if skipped:
@@ -37,4 +34,4 @@ def import_(
 # A command is named after its function, and this name is one of Python's keywords.
 import_.__name__ = "import"
 
-COMMANDS: tuple[Callable[..., None], ...] = (import_,)
+COMMANDS = (import_,)

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 import steelyard
-from steelyard.cli.output import AsJson, emit, reported
+from steelyard.cli.output import AsJson, emit
 
 
 def view(
@@ -25,13 +25,12 @@ def view(
     """Open the dashboard: runs, comparisons, reports, the judge and review."""
     # With no screen, a browser for the terminal would take over this one.
     has_screen = sys.platform in ("darwin", "win32") or bool({"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys())
-    with reported(as_json):
-        opening = browser and has_screen and sys.stdout.isatty()
-        dashboard = steelyard.view(port, host=host, allow_hosts=allow_hosts or (), open_browser=opening)
-        # A token of the user's own is not put in a log.
-        url = dashboard.address if os.environ.get("STEELYARD_TOKEN", "").strip() else dashboard.url
-        emit({"url": url}, as_json, f"The dashboard is at {url}\nCtrl-C stops it.")
-        dashboard.wait()
+    opening = browser and has_screen and sys.stdout.isatty()
+    dashboard = steelyard.view(port, host=host, allow_hosts=allow_hosts or (), open_browser=opening)
+    # A token of the user's own is not put in a log.
+    url = dashboard.address if os.environ.get("STEELYARD_TOKEN", "").strip() else dashboard.url
+    emit({"url": url}, as_json, f"The dashboard is at {url}\nCtrl-C stops it.")
+    dashboard.wait()
 
 
 COMMANDS = (view,)

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field
 from steelyard.agents.agent import AgentSettings
 from steelyard.agents.kinds import RecordedSettings, agent_settings
 from steelyard.agents.user import UserSettings
-from steelyard.engine.options import JudgeOptions
+from steelyard.engine.options import JudgeOptions, judge_flags
 from steelyard.errors import InputError
 from steelyard.files.columns import Columns
 from steelyard.files.rubrics import built_in_rubrics, read_rubric
@@ -26,8 +26,6 @@ from steelyard.nouns.findings import CITATIONS, REPETITION
 from steelyard.nouns.gates import Gates
 from steelyard.nouns.record import Record, Text
 from steelyard.nouns.rubric import OVERALL, Rubric
-from steelyard.text.phrases import quoted_argument
-from steelyard.text.secrets import public_url
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 _ONLY_SUITES = (".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx")
@@ -119,12 +117,7 @@ def read_eval(source: Source, options: JudgeOptions) -> Eval:
     judge = _judge(file, options, f"{place}, judge")
     if options.get("batch") and not (rubric and any(map(can_batch, judge.parts()))):
         raise InputError("--batch needs a rubric, and a judge whose model starts with openai/ or anthropic/.")
-    flags = "".join(
-        f" --{name.replace('_', '-')} {quoted_argument(public_url(str(value)) if name == 'base_url' else str(value))}"
-        for name in ("model", "base_url", "api_key_env", "rubric")
-        if (value := options.get(name))
-    )
-    return Eval(path, folder, file, agents, rubric, judge, flags)
+    return Eval(path, folder, file, agents, rubric, judge, judge_flags(options))
 
 
 def _fields(path: Path) -> Any:

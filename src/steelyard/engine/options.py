@@ -1,11 +1,12 @@
 """What a caller can ask for beyond the eval file, and what it hears while it waits."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Any, TypedDict
 
-from steelyard.text.phrases import print_note
+from steelyard.text.phrases import print_note, quoted_argument
+from steelyard.text.secrets import public_url
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,3 +71,12 @@ class RunOptions(GateOptions, total=False):
 
 def notifier(options: Listeners) -> Callable[[str], None]:
     return options.get("on_note") or print_note
+
+
+def judge_flags(options: Mapping[str, Any]) -> str:
+    """Those that choose the judge, as they follow an eval in a command. A login in the address is left out."""
+    return "".join(
+        f" --{name.replace('_', '-')} {quoted_argument(public_url(str(value)) if name == 'base_url' else str(value))}"
+        for name in ("model", "base_url", "api_key_env", "rubric")
+        if (value := options.get(name))
+    )

@@ -1,1 +1,1 @@
-"""Results for people: sentences, the terminal, Markdown and exported files."""
+"""Results for people: their wording, and the charts, documents, exports and terminal views that use it."""

@@ -1,6 +1,7 @@
 """Puts the pages together."""
 
 import json
+import mimetypes
 from datetime import timedelta
 from typing import Any
 
@@ -11,7 +12,8 @@ from werkzeug.exceptions import HTTPException
 
 from steelyard.errors import InputError
 from steelyard.nouns.cause import cause_meaning, cause_name
-from steelyard.present import findings, pictures, words
+from steelyard.present.charts import pictures
+from steelyard.present.wording import findings, words
 from steelyard.store.database import NoStore, StoreDown
 from steelyard.text.jsontext import as_text
 from steelyard.text.phrases import Language, count, language, quoted_argument, say, shorten
@@ -22,9 +24,13 @@ from steelyard.web.pages import case, comparison, documents, judge, overview, re
 from steelyard.web.stored import close_store
 
 _CHOICES = {"lang": ("en", "zh"), "theme": ("light", "dark")}
+_STATIC = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 def create_app(guard: Guard) -> Flask:
+    # Windows takes these from its registry, where a script may be listed as plain text, which a browser will not run.
+    for ending, kind in _STATIC.items():
+        mimetypes.add_type(kind, ending)
     app = Flask(__package__)
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.globals.update(

@@ -8,8 +8,8 @@ from urllib.parse import quote, urlencode
 
 from flask import request, url_for
 
-from steelyard.analysis.scoresheet import Measure, Total
-from steelyard.present.pictures import Link
+from steelyard.analysis.scores.scoresheet import Measure, Total
+from steelyard.present.charts.pictures import Link
 
 T = TypeVar("T")
 # A dimension may have any name, so the two totals take a sign that names do not begin with.

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from steelyard.analysis.diagnosis import WORST_FIRST
-from steelyard.analysis.trust.overruling import ReviewedClaim
+from steelyard.analysis.reports.diagnosis import WORST_FIRST
+from steelyard.analysis.reports.overruling import ReviewedClaim
 from steelyard.document.marks import Mark
 from steelyard.document.statements import statements
 from steelyard.nouns.findings import SectionPair

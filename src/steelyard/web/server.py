@@ -95,8 +95,10 @@ def _listen(host: str, port: int | None) -> socket.socket:
     try:
         return socket.create_server((host, DEFAULT_PORT if port is None else port), family=family)
     except (OSError, OverflowError) as error:
-        if getattr(error, "errno", None) != errno.EADDRINUSE:
-            raise InputError(f"The dashboard cannot listen on {host}: {error}. Check --host and --port.") from None
-        if port is not None:
+        code = getattr(error, "errno", None)
+        if code == errno.EADDRINUSE and port is not None:
             raise InputError(f"Port {port} is in use. Choose another with --port, or leave it out.") from None
+        # Windows reserves ranges of ports, and denies access to them.
+        if code not in (errno.EADDRINUSE, errno.EACCES) or port is not None:
+            raise InputError(f"The dashboard cannot listen on {host}: {error}. Check --host and --port.") from None
     return _listen(host, 0)

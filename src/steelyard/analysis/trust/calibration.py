@@ -5,11 +5,11 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
-from steelyard.analysis.scoresheet import Total
+from steelyard.analysis.scores.scoresheet import Total
 from steelyard.analysis.summary import why_incomplete
 from steelyard.analysis.trust.agreement import Gate, RawCheck, agreement_of, kappa_of, measure, scales_of
 from steelyard.analysis.trust.estimates import CorrectedComparison, CorrectedMean, Estimator
-from steelyard.analysis.trust.gold import rubric_of
+from steelyard.analysis.trust.labelled import rubric_of
 from steelyard.analysis.trust.ratings import Rating
 from steelyard.analysis.trust.standing import CALIBRATION
 from steelyard.nouns.record import Record

@@ -5,7 +5,7 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 from steelyard.analysis.results import Difference, Mean
-from steelyard.analysis.scoresheet import Measure, Total
+from steelyard.analysis.scores.scoresheet import Measure, Total
 from steelyard.analysis.trust.ratings import Rating
 from steelyard.nouns.record import Record
 from steelyard.nouns.rubric import Rubric

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from math import fsum
 
 from steelyard.analysis.trust.agreement import scales_of
-from steelyard.analysis.trust.gold import labelled
+from steelyard.analysis.trust.labelled import labelled
 from steelyard.nouns.rubric import Rubric
 from steelyard.nouns.run import Run
 from steelyard.stats.agreement import Estimate, kappa_difference, mean_kappa

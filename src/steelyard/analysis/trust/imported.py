@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from steelyard.analysis.trust.gold import labelled, rubric_of
+from steelyard.analysis.trust.labelled import labelled, rubric_of
 from steelyard.errors import InputError
 from steelyard.files.labels import LabelRow
 from steelyard.nouns.label import Label, new_label

@@ -1,15 +1,12 @@
 """A judge's agreement with the labels as they are now, worked out from the labelled answers alone."""
 
-from collections.abc import Callable, Iterable
 from functools import cached_property
 from math import ceil, floor
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
-from pydantic import TypeAdapter
-
-from steelyard.analysis.history import eval_of
+from steelyard.analysis.scores.kept import kept
 from steelyard.analysis.trust.agreement import Measured, measure
-from steelyard.analysis.trust.gold import labelled, on_rubric, rubric_of
+from steelyard.analysis.trust.labelled import labelled, on_rubric, rubric_of
 from steelyard.analysis.trust.ratings import Rating, ratings_at
 from steelyard.nouns.run import Run
 from steelyard.stats.agreement import Agreement
@@ -17,7 +14,6 @@ from steelyard.store import figures, labels, queue
 from steelyard.store.store import Store
 from steelyard.text.jsontext import digest
 
-T = TypeVar("T")
 MOST_LEVELS = 11
 """A confusion table of more could not be read."""
 
@@ -32,19 +28,6 @@ class Scored(NamedTuple):
     raters: list[float]
 
 
-_MEASURED, _SCORED, _POSITIONS = TypeAdapter(Measured), TypeAdapter(list[Scored]), TypeAdapter(list[int])
-
-
-def judged_alike(run: Run, others: Iterable[Run]) -> list[Run]:
-    """This run, and of `others` the first of each other version that answered its suite and was scored as it was."""
-    found, scoring = {run.name: run}, run.scoring()
-    for other in others:
-        related = eval_of(other) == eval_of(run) or (run.suite.path and other.suite.path == run.suite.path)
-        if other.name not in found and related and other.suite.whole and other.scoring() == scoring:
-            found[other.name] = other
-    return sorted(found.values(), key=lambda each: (each.created_at, each.id))
-
-
 class Live:
     def __init__(self, store: Store, runs: list[Run]) -> None:
         self._store, self._runs, self._rubric = store, runs, rubric_of(runs[0])
@@ -52,7 +35,7 @@ class Live:
         self._state = [self._stamps, labels.stamp(store), [queue.entries(store, run.answers_id) for run in runs]]
 
     def agreement(self) -> Measured:
-        return self._kept(self._runs[0], "agreement", self._state, _MEASURED, lambda: self._measured[0])
+        return kept(self._store, self._runs[0], "agreement", self._state, Measured, lambda: self._measured[0])
 
     def answers(self, name: str, people: range | None, judge: range | None) -> list[Scored]:
         """Those behind a dimension's figures, or behind a cell of its confusion table. The furthest apart are first."""
@@ -64,7 +47,7 @@ class Live:
                 if name in row.raw and (human := row.human(name)) is not None
             ]
 
-        found = self._kept(self._runs[0], f"agreement on {digest(name)}", self._state, _SCORED, read)
+        found = kept(self._store, self._runs[0], f"agreement on {digest(name)}", self._state, list[Scored], read)
         inside = (each for each in found if _within(each.people, people) and _within(each.judge, judge))
         return sorted(inside, key=lambda each: -abs(each.judge - each.people))
 
@@ -89,18 +72,10 @@ class Live:
 
         return {
             *labels.positions_of(store, run.id, case_keys),
-            *self._kept(run, "own labels", stamp, _POSITIONS, lambda: labels.with_own(store, run.id)),
+            *kept(store, run, "own labels", stamp, list[int], lambda: labels.with_own(store, run.id)),
             # Only the answers themselves can tell which of them another store's labels are about.
-            *(self._kept(run, "imported labels", [stamp, sorted(strangers)], _POSITIONS, search) if strangers else ()),
+            *(kept(store, run, "imported labels", [stamp, sorted(strangers)], list[int], search) if strangers else ()),
         }
-
-    def _kept(self, run: Run, kind: str, state: Any, form: TypeAdapter[T], work: Callable[[], T]) -> T:
-        at = digest(state)
-        if body := figures.kept(self._store, run.id, kind, at):
-            return form.validate_json(body)
-        found = work()
-        figures.keep(self._store, run.id, kind, at, form.dump_json(found))
-        return found
 
 
 def bands(scale: tuple[int, int]) -> list[range]:

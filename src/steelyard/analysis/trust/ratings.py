@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from steelyard.analysis.trust.gold import Labelled, examples_of, labelled, rubric_of
+from steelyard.analysis.trust.labelled import Labelled, examples_of, labelled, rubric_of
 from steelyard.analysis.trust.sampling import Lots
 from steelyard.analysis.trust.standing import map_inputs, votes
 from steelyard.nouns.label import Label

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from steelyard.analysis.trust.gold import on_rubric, rubric_of
+from steelyard.analysis.trust.labelled import on_rubric, rubric_of
 from steelyard.errors import InputError
 from steelyard.nouns.case import Case
 from steelyard.nouns.label import Label, dimension_named, new_label, read_score

@@ -10,7 +10,7 @@ from functools import cache
 from math import ceil
 from statistics import fmean
 
-from steelyard.analysis.trust.gold import Labelled, labelled, rubric_of
+from steelyard.analysis.trust.labelled import Labelled, labelled, rubric_of
 from steelyard.analysis.trust.standing import votes
 from steelyard.judges.joined.votes import is_doubtful
 from steelyard.nouns.rubric import Rubric

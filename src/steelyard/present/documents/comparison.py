@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 
-from steelyard.analysis.comparison import compare
-from steelyard.analysis.kept import sheet_of
+from steelyard.analysis.comparison import comparison_of
 from steelyard.analysis.results import Comparison, RunSummary
-from steelyard.analysis.scoresheet import Scoresheet
+from steelyard.analysis.scores.kept import sheet_of
+from steelyard.analysis.scores.scoresheet import Scoresheet
 from steelyard.analysis.shortfalls import worst_answers
 from steelyard.analysis.summary import summary_of
 from steelyard.nouns.run import Run
-from steelyard.present import pictures, words
+from steelyard.present.charts import pictures
 from steelyard.present.documents import parts
 from steelyard.present.documents.outline import Block, Charts, Document, Entries, Entry, Heading, Paragraph, Table
+from steelyard.present.wording import words
 from steelyard.store.store import Store
 from steelyard.text.phrases import say, shorten
 
@@ -21,10 +22,10 @@ _MOST_SPOKES = 16
 
 def comparison_outline(store: Store, baseline: Run, candidate: Run) -> Document:
     before, after = sheet_of(store, baseline), sheet_of(store, candidate)
-    [comparison] = compare(before, [after])
+    comparison = comparison_of(store, baseline, candidate, (before, after))
     summaries = summary_of(store, baseline, before), summary_of(store, candidate, after)
     blocks = [
-        parts.verdict(comparison),
+        words.lead(comparison),
         *parts.grounds(summaries, comparison.notes),
         *_figures(comparison, *summaries),
         *_changes(comparison),
@@ -69,10 +70,10 @@ def _changes(comparison: Comparison) -> Iterator[Block]:
 
 
 def _moved(store: Store, comparison: Comparison, before: Scoresheet, after: Scoresheet) -> Iterator[Block]:
-    if not (headline := next(pictures.gaps(comparison), None)):
+    if not (measures := words.measures(comparison)):
         return
-    measure, _, share = headline
-    name = pictures.title(measure)
+    measure, _, share = measures[0]
+    name = words.measure(measure)
 
     def scores(case: int) -> list[str]:
         places = (before, before.index[after.keys[case]]), (after, case)

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from steelyard.analysis.diagnosis import Diagnosis, ReportEvaluation
-from steelyard.analysis.diagnosis import language_of as language_of
+from steelyard.analysis.reports.diagnosis import Diagnosis, ReportEvaluation, language_of
+from steelyard.analysis.reports.overruling import ReviewedClaim
 from steelyard.analysis.results import Mean
-from steelyard.analysis.trust.overruling import ReviewedClaim
 from steelyard.nouns.findings import CITATIONS, REPETITION, STATUS_OF_LABEL
-from steelyard.present import charts, pictures, words
+from steelyard.present.charts import kinds, pictures
+from steelyard.present.charts.svg import Chart
 from steelyard.present.documents import parts
 from steelyard.present.documents.outline import (
     Block,
@@ -16,12 +16,12 @@ from steelyard.present.documents.outline import (
     Entries,
     Entry,
     Heading,
-    Lead,
     Paragraph,
     Table,
     bullets,
 )
-from steelyard.present.findings import (
+from steelyard.present.wording import words
+from steelyard.present.wording.findings import (
     advice,
     best,
     heading,
@@ -32,8 +32,8 @@ from steelyard.present.findings import (
     status_tone,
     unscored,
 )
-from steelyard.present.svg import Chart
-from steelyard.present.terminal import ranked
+from steelyard.present.wording.lead import Lead
+from steelyard.present.wording.words import ranked
 from steelyard.text.phrases import count, language, say, shorten, speaking
 
 _MOST_REPORTS, _MOST_RANKED, _MOST_ENTRIES = 100, 500, 30
@@ -119,7 +119,7 @@ def findings(report: Diagnosis, most: int | None) -> Iterator[Block]:
 
 
 def _verdicts(evaluation: ReportEvaluation, reports: Sequence[Diagnosis]) -> list[Block]:
-    verdicts, tally = [parts.verdict(comparison) for comparison in evaluation.comparisons], _tally(reports)
+    verdicts, tally = [words.lead(comparison) for comparison in evaluation.comparisons], _tally(reports)
     if len(verdicts) == 1:
         return [*verdicts, Paragraph(tally.text)]
     return [tally, *(Paragraph(verdict.text) for verdict in verdicts)]
@@ -148,7 +148,7 @@ def _versions(evaluation: ReportEvaluation) -> Iterator[Block]:
     names = [name for name in runs[0].dimensions if any(run.dimensions.get(name, Mean()).n for run in runs)]
     rows = [(run.name, *(words.mean(run.dimensions.get(name, Mean()), share=False) for name in names)) for run in runs]
     drawn = [
-        charts.intervals(
+        kinds.intervals(
             words.measure(name),
             [
                 pictures.span(run.name, mean, share=False)
@@ -166,25 +166,25 @@ def _versions(evaluation: ReportEvaluation) -> Iterator[Block]:
 
 
 def _charts(report: Diagnosis) -> Iterator[Chart]:
-    by_scale: dict[tuple[int, int], list[charts.Span]] = {}
+    by_scale: dict[tuple[int, int], list[kinds.Span]] = {}
     for name, score in report.scores.items():
         if score is not None and name != CITATIONS:
             said = parts.out_of(score, report.scales[name][1])
             by_scale.setdefault(report.scales[name], []).append(
-                charts.Span(words.measure(name), score, score, score, said)
+                kinds.Span(words.measure(name), score, score, score, said)
             )
     for (low, high), spans in by_scale.items():
-        yield charts.intervals(
+        yield kinds.intervals(
             say(f"From {low} to {high}", f"{low} 至 {high} 分"), spans, (low, high), width=parts.WIDTH
         )
     if report.citations.total:
         colours = {"supported": "good", "unsupported": "bad"}
         bars = [
-            charts.Bar(status_name(status), number, colours.get(status, "other"))
+            kinds.Bar(status_name(status), number, colours.get(status, "other"))
             for status, number in report.citations
             if number or status in STATUS_OF_LABEL.values()
         ]
-        yield charts.histogram(say("Cited claims", "引用核查结果"), bars, parts.WIDTH)
+        yield kinds.histogram(say("Cited claims", "引用核查结果"), bars, parts.WIDTH)
 
 
 def _scores(report: Diagnosis) -> Iterator[Entry]:

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any, Literal, TypeVar, cast
 
-from steelyard.present.screen import plain
-from steelyard.present.svg import Chart
+from steelyard.present.charts.svg import Chart
+from steelyard.present.wording.controls import visible
+from steelyard.present.wording.lead import Lead, Tone
 from steelyard.text.phrases import Language, language, say
 
 T = TypeVar("T")
-Tone = Literal["plain", "quiet", "good", "warn", "bad"]
 _LONGEST = 2500
 
 
@@ -20,15 +20,6 @@ class Heading:
     """At 1 it begins a part of its own, such as one report of several."""
     note: str = ""
     kind: Literal["heading"] = "heading"
-
-
-@dataclass(frozen=True)
-class Lead:
-    """The verdict."""
-
-    text: str
-    tone: Tone = "plain"
-    kind: Literal["lead"] = "lead"
 
 
 @dataclass(frozen=True)
@@ -102,7 +93,7 @@ def cut(text: str, length: int = _LONGEST) -> str:
 
 def tidied(document: Document) -> Document:
     """No text is long, and control codes are spelled out, as in the terminal."""
-    return with_texts(document, lambda text: plain(cut(text)).plain, charts=False)
+    return with_texts(document, lambda text: visible(cut(text)), charts=False)
 
 
 def with_texts(part: T, change: Callable[[str], str], *, charts: bool) -> T:

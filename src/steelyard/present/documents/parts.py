@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from steelyard.analysis.results import Comparison, RunSummary
+from steelyard.analysis.results import RunSummary
 from steelyard.analysis.shortfalls import shortfalls
 from steelyard.nouns.outcome import scale
 from steelyard.nouns.run import Run
-from steelyard.present import words
-from steelyard.present.documents.outline import Block, Entries, Entry, Heading, Lead, Paragraph, Quote, Tone, cut
+from steelyard.present.documents.outline import Block, Entries, Entry, Heading, Paragraph, Quote, cut
+from steelyard.present.wording import words
+from steelyard.present.wording.lead import Tone
 from steelyard.store.store import Judged
 from steelyard.text.phrases import say, shorten
 
@@ -22,12 +23,6 @@ def started(run: RunSummary) -> str:
 
 def mean_heading() -> str:
     return say("Mean [95% interval], cases", "均值 [95% 置信区间]，用例数")
-
-
-def verdict(comparison: Comparison) -> Lead:
-    headline = next((value for _, value, _ in words.measures(comparison)), None)
-    tone: Tone = "plain" if not (headline and headline.winner) else "good" if (headline.difference or 0) > 0 else "bad"
-    return Lead(words.verdict(comparison), tone)
 
 
 def grounds(runs: Sequence[RunSummary], notes: Sequence[str] = (), *, counts: bool = True) -> Iterator[Block]:

@@ -3,16 +3,18 @@
 import heapq
 from collections.abc import Iterator
 
-from steelyard.analysis.kept import sheet_of
 from steelyard.analysis.results import Mean, RunSummary
-from steelyard.analysis.scoresheet import Scoresheet
+from steelyard.analysis.scores.kept import sheet_of
+from steelyard.analysis.scores.scoresheet import Scoresheet
+from steelyard.analysis.scores.spread import Spread
 from steelyard.analysis.shortfalls import worst_answers
-from steelyard.analysis.spread import Spread
 from steelyard.analysis.summary import summary_of
 from steelyard.nouns.run import Run
-from steelyard.present import pictures, words
+from steelyard.present.charts import pictures
 from steelyard.present.documents import parts
-from steelyard.present.documents.outline import Block, Charts, Document, Heading, Lead, Paragraph, Table
+from steelyard.present.documents.outline import Block, Charts, Document, Heading, Paragraph, Table
+from steelyard.present.wording import words
+from steelyard.present.wording.lead import Lead
 from steelyard.store.store import Store
 from steelyard.text.phrases import count, say
 
@@ -59,8 +61,8 @@ def _scores(summary: RunSummary, sheet: Scoresheet) -> Iterator[Block]:
         yield Paragraph(say(f"No score for: {blank}", f"无评分：{blank}"), "quiet")
     if histograms := pictures.histograms(sheet):
         spreads = [
-            (pictures.title(measure), Spread(sheet.columns[measure]).counts)
-            for measure, _, share in pictures.measures(summary)
+            (words.measure(measure), Spread(sheet.columns[measure]).counts)
+            for measure, _, share in words.measures(summary)
             if not share
         ]
         rows = [(name, " · ".join(f"{mark:g}: {n:,}" for mark, n in counts.items() if n)) for name, counts in spreads]

@@ -5,7 +5,7 @@ from flask import Blueprint, render_template, request
 from steelyard.analysis.cases import detail_of
 from steelyard.analysis.shortfalls import first_wrong_step, shortfalls
 from steelyard.nouns.outcome import scale
-from steelyard.present.case_view import route
+from steelyard.present.wording.words import route
 from steelyard.store.finding import repeats_of
 from steelyard.web.stored import judged_at, run_named, store
 

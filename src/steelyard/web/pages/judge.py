@@ -7,15 +7,15 @@ from urllib.parse import urlencode
 from flask import Blueprint, abort, redirect, render_template, request, url_for
 from werkzeug import Response
 
+from steelyard.analysis.likeness import judged_alike
 from steelyard.analysis.trust import audit, calibration, live
 from steelyard.analysis.trust.agreement import Measured
 from steelyard.analysis.trust.asked import as_difference, as_mean
 from steelyard.analysis.trust.standing import GOOD_KAPPA
 from steelyard.nouns.run import Run
-from steelyard.present import judge_view
-from steelyard.present.audit import bias, effect
-from steelyard.present.calibration import verdict
-from steelyard.present.reasons import reason
+from steelyard.present.charts import judge as judge_view
+from steelyard.present.wording.judge import answer, bias, effect, verdict
+from steelyard.present.wording.reasons import reason
 from steelyard.text.phrases import quoted_argument, say, shorten
 from steelyard.web.links import Page
 from steelyard.web.stored import run_named, store
@@ -34,7 +34,7 @@ def of_run(run: str) -> str:
     found = run_named(run)
     if not found.rubric:
         return render_template("no_rubric.html")
-    runs = live.judged_alike(found, store().runs())
+    runs = judged_alike(found, store().runs())
     now = live.Live(store(), runs)
     measured = now.agreement()
     audited, drifts = audit.latest(store(), found), audit.drifts(store(), found, _DRIFTS)
@@ -44,7 +44,7 @@ def of_run(run: str) -> str:
         versions=len(runs),
         eval=quoted_argument(found.eval_file or "EVAL") + found.judge_flags,
         measured=measured,
-        answer=judge_view.answer(measured, audited, next(iter(drifts), None)),
+        answer=answer(measured, audited, next(iter(drifts), None)),
         verdict=verdict(measured.gate, measured.dimensions, measured.labelled, measured.kappa),
         behind=_behind(now, measured, runs),
         calibrated=calibration.latest(store(), found),

@@ -9,13 +9,14 @@ from typing import Any
 from flask import Blueprint, render_template, request
 
 from steelyard.analysis.comparison import comparison_of
-from steelyard.analysis.history import Changed, baseline_for, changed, eval_of
+from steelyard.analysis.likeness import Changed, baseline_for, changed, eval_of
 from steelyard.analysis.results import RunSummary
 from steelyard.analysis.summary import summary_of
 from steelyard.nouns.answer import Usage
 from steelyard.nouns.run import Run
-from steelyard.present import charts, pictures
-from steelyard.present.svg import Chart
+from steelyard.present.charts import kinds, pictures
+from steelyard.present.charts.svg import Chart
+from steelyard.present.wording import words
 from steelyard.store import activity, figures
 from steelyard.store.database import NoStore
 from steelyard.text.jsontext import digest
@@ -85,8 +86,8 @@ def _trends(line: Sequence[tuple[Run, RunSummary]]) -> Iterator[Chart]:
         return
     names = {"suite": say("suite", "用例集"), "rubric": say("rubric", "评分标准"), "judge": say("judge", "评判器")}
     # A measure may be missing from a run, so what changed is told against the last run that had it.
-    for measure, _, share in pictures.measures(line[-1][1]):
-        found = [(run, each, mean) for run, each in line for at, mean, _ in pictures.measures(each) if at == measure]
+    for measure, _, share in words.measures(line[-1][1]):
+        found = [(run, each, mean) for run, each in line for at, mean, _ in words.measures(each) if at == measure]
         changes: list[list[Changed]] = [[]]
         changes += [
             changed(before, after, same_cases=old.cases_digest == new.cases_digest)
@@ -103,7 +104,7 @@ def _trends(line: Sequence[tuple[Run, RunSummary]]) -> Iterator[Chart]:
             for (run, _, mean), what in zip(found, changes, strict=True)
         ]
         ends = [end for _, each, _ in found for end in pictures.scale_of(measure, each)]
-        yield charts.trend(pictures.title(measure), spans, (min(ends), max(ends)), share=share)
+        yield kinds.trend(words.measure(measure), spans, (min(ends), max(ends)), share=share)
 
 
 def _short(path: str) -> str:

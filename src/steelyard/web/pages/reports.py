@@ -7,14 +7,14 @@ from flask import Blueprint, abort, get_template_attribute, render_template, req
 from markupsafe import Markup
 
 from steelyard.analysis.cases import case_results
-from steelyard.analysis.diagnosis import Diagnosis, diagnosis_of
-from steelyard.analysis.ranking import Ranking, versions_beside
+from steelyard.analysis.reports.diagnosis import Diagnosis, diagnosis_of
+from steelyard.analysis.reports.ranking import Ranking, versions_beside
 from steelyard.analysis.summary import summary_of
 from steelyard.document.blocks import unwrapped
 from steelyard.nouns.findings import CITATIONS, REPETITION
 from steelyard.nouns.rubric import OVERALL
-from steelyard.present import findings
-from steelyard.present.terminal import ranked
+from steelyard.present.wording import findings
+from steelyard.present.wording.words import ranked
 from steelyard.text.phrases import say
 from steelyard.web import passages
 from steelyard.web.links import Page

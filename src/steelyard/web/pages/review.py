@@ -6,13 +6,13 @@ from urllib.parse import quote, unquote
 from flask import Blueprint, abort, redirect, render_template, request
 from werkzeug import Response
 
+from steelyard.analysis.likeness import judged_alike
 from steelyard.analysis.trust import sampling
-from steelyard.analysis.trust.gold import rubric_of
-from steelyard.analysis.trust.live import judged_alike
+from steelyard.analysis.trust.labelled import rubric_of
 from steelyard.analysis.trust.review import Review
 from steelyard.errors import InputError
 from steelyard.nouns.run import Run
-from steelyard.present.review import example_title
+from steelyard.present.wording.words import example_title
 from steelyard.store import queue
 from steelyard.store.database import StoreDown
 from steelyard.text.phrases import say

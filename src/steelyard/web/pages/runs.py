@@ -5,14 +5,14 @@ from typing import Any
 from flask import Blueprint, render_template, request
 
 from steelyard.analysis import browsing
-from steelyard.analysis.history import baseline_for
-from steelyard.analysis.kept import sheet_of
-from steelyard.analysis.loop.failures import failure_groups
+from steelyard.analysis.failures.groups import failure_groups
+from steelyard.analysis.likeness import baseline_for
 from steelyard.analysis.results import RunSummary
-from steelyard.analysis.scoresheet import Scoresheet, Total
+from steelyard.analysis.scores.kept import sheet_of
+from steelyard.analysis.scores.scoresheet import Scoresheet, Total
 from steelyard.analysis.summary import summary_of
 from steelyard.nouns.cause import CAUSES
-from steelyard.present import pictures
+from steelyard.present.wording import words
 from steelyard.web.links import Page, asked_measure
 from steelyard.web.pages.overview import progress
 from steelyard.web.stored import run_named, store
@@ -50,7 +50,7 @@ def cases(run: str) -> str:
 
 
 def _table(sheet: Scoresheet, summed_up: RunSummary, rows: int) -> dict[str, Any]:
-    measures = [measure for measure, _, _ in pictures.measures(summed_up)]
+    measures = [measure for measure, _, _ in words.measures(summed_up)]
     wanted = browsing.Wanted(
         measure=asked_measure(measures),
         order=request.args.get("order", "low"),

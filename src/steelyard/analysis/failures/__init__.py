@@ -1,0 +1,1 @@
+"""Why cases failed, and whether a fix mended them."""

@@ -1,0 +1,1 @@
+"""What a run must reach for a build to pass."""

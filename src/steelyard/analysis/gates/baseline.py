@@ -1,0 +1,138 @@
+"""A run's scores as a file to keep in git. It holds no text, id or date, so it changes only where a score does."""
+
+import json
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from steelyard.analysis.scores.scoresheet import Scoresheet
+from steelyard.errors import InputError
+from steelyard.files.text import read_text
+from steelyard.files.validation import validate
+from steelyard.files.written import replacing
+from steelyard.nouns.outcome import scale
+from steelyard.nouns.record import Record
+from steelyard.nouns.rubric import Rubric
+from steelyard.nouns.run import Run, SuiteSnapshot
+from steelyard.nouns.verdict import Status
+from steelyard.store.store import Store
+from steelyard.text.jsontext import loads
+from steelyard.text.phrases import count, quoted_argument
+
+
+class _Row(Record):
+    id: str
+    key: str
+    group: str | None = None
+    status: Status = "scored"
+    overall: float | None = None
+    passed: bool | None = None
+    scores: dict[str, float | None]
+    cheap: dict[str, float] | None = None
+    """As in `Store.cheap_scores`."""
+
+
+class _File(Record):
+    steelyard_baseline: Literal[1]
+    version: str
+    rubric: Rubric | None = None
+    judge: dict[str, Any] | None = None
+    judge_label: str
+    checks: dict[str, dict[str, Any]]
+    cases: list[_Row]
+
+    def count_items(self, run_id: str) -> int:
+        return len(self.cases)
+
+    def scores(self, run_id: str) -> Iterator[tuple[Sequence[Any], dict[str, float | None]]]:
+        for at, row in enumerate(self.cases):
+            yield (at, row.id, row.key, row.group, "[]", row.status, row.overall, row.passed), row.scores
+
+    def cheap_scores(self, run_id: str) -> dict[int, dict[str, float]]:
+        return {at: row.cheap for at, row in enumerate(self.cases) if row.cheap is not None}
+
+
+def refuse_partial(run: Run) -> None:
+    if not run.suite.whole:
+        raise InputError(
+            f"Run {run.id} of '{run.name}' is on part of a suite, so it cannot be a baseline. Run the whole suite."
+        )
+
+
+def write_baseline(store: Store, run: Run, path: Path) -> None:
+    refuse_partial(run)
+    cheap = store.cheap_scores(run.id)
+    rows = [
+        _Row(
+            id=id,
+            key=key,
+            group=group,
+            status=status,
+            overall=overall,
+            passed=passed,
+            scores=dict(sorted(of.items())),
+            cheap=cheap.get(at) and dict(sorted(cheap[at].items())),
+        )
+        for (at, id, key, group, _, status, overall, passed), of in store.scores(run.id)
+    ]
+    if pending := sum(row.status == "pending" for row in rows):
+        raise InputError(
+            f"Run {run.id} of '{run.name}' has {count(pending, 'case')} pending. Finish it first, with --resume."
+        )
+    scoring = {name: getattr(run, name) for name in ("rubric", "judge", "judge_label", "checks")}
+    head = _File(steelyard_baseline=1, version=run.name, cases=[], **scoring).plain()
+    del head["cases"]
+    # A line for each case, in an order that moving rows about in the suite does not change.
+    cases = ",\n".join(f"  {_json(row.plain())}" for row in sorted(rows, key=lambda row: row.id))
+    lines = [*(f" {_json(name)}: {_json(value)}," for name, value in head.items()), ' "cases": [', cases, " ]"]
+    with replacing(path) as draft:
+        draft.write_text("\n".join(["{", *lines, "}\n"]), encoding="utf-8", newline="\n")
+
+
+def write_command(path: Path) -> str:
+    """How to make the file anew, for a message."""
+    return f"run the eval with --no-gates, then `steelyard baseline RUN --out {quoted_argument(str(path))}`"
+
+
+def read_baseline(path: Path) -> Scoresheet:
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such baseline file. To write it, {write_command(path)}.")
+    try:
+        file = _checked(path)
+    except InputError as error:
+        raise InputError(f"{error} To write it anew, {write_command(path)}.") from None
+    run = Run(
+        id=path.name,
+        name=file.version,
+        created_at=datetime.now(UTC),
+        eval_file=None,
+        suite=SuiteSnapshot(path=None, digest=""),
+        agent={},
+        rubric=file.rubric,
+        checks=file.checks,
+        judge=file.judge,
+        judge_label=file.judge_label,
+        answers_id="",
+    )
+    return Scoresheet(file, run)
+
+
+def _checked(path: Path) -> _File:
+    try:
+        fields = loads(read_text(path))
+    except ValueError as error:
+        raise InputError(f"{path}: this is not JSON ({error}).") from None
+    if not isinstance(fields, dict) or "steelyard_baseline" not in fields:
+        raise InputError(f"{path}: this is not a baseline file.")
+    file = validate(_File, fields, str(path))
+    for row in file.cases:
+        marks = [(score, scale(name, file.rubric)) for name, score in row.scores.items()]
+        for score, (low, high) in [*marks, (row.overall, file.rubric.scale if file.rubric else (0, 1))]:
+            if score is not None and not low - 1e-9 <= score <= high + 1e-9:
+                raise InputError(f"{path}: the case '{row.id}' has a score of {score:g}, off its scale {low}-{high}.")
+    return file
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,83 @@
+"""Which runs belong to one eval, and which were scored alike, so that they can be compared."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from steelyard.errors import InputError
+from steelyard.nouns.run import Run
+from steelyard.text.phrases import quoted_argument, say
+
+Changed = Literal["suite", "rubric", "judge"]
+
+
+def eval_of(run: Run) -> str:
+    return run.eval_file or run.suite.path or ""
+
+
+def changed(before: Run, after: Run, *, same_cases: bool) -> list[Changed]:
+    """What, besides the agent, differs between two runs."""
+    one, other = before.scoring(), after.scoring()
+    same_rubric = one["rubric"] == other["rubric"]
+    differs: dict[Changed, bool] = {
+        "suite": not same_cases,
+        "rubric": not same_rubric or bool(unlike_checks(before, after)),
+        # A judge's prompt is made from the rubric, so with a new rubric only its name can tell.
+        "judge": one["judge"] != other["judge"] if same_rubric else before.judge_label != after.judge_label,
+    }
+    return [what for what, does in differs.items() if does]
+
+
+def baseline_for(run: Run, earlier: Iterable[Run]) -> Run | None:
+    """The first of these that it can be compared with: other answers to the same eval, scored alike."""
+    return next(
+        (
+            other
+            for other in earlier
+            if other.suite.whole
+            and eval_of(other) == eval_of(run)
+            and other.answers_id != run.answers_id
+            and not unlike(other, run)
+        ),
+        None,
+    )
+
+
+def unlike(baseline: Run, candidate: Run) -> str | None:
+    """What differs in how two runs are scored, in words that follow "different"."""
+    before, after = baseline.scoring(), candidate.scoring()
+    if before == after:
+        return None
+    if before["rubric"] != after["rubric"]:
+        return "rubrics"
+    same_label = baseline.judge_label == candidate.judge_label
+    return "judges" if same_label else f"judges ({baseline.judge_label}; {candidate.judge_label})"
+
+
+def unlike_checks(baseline: Run, candidate: Run) -> list[str]:
+    before, after = baseline.checks, candidate.checks
+    return [name for name in before | after if before.get(name) != after.get(name)]
+
+
+def refuse_unlike(baseline: Run, candidate: Run) -> None:
+    if what := unlike(baseline, candidate):
+        first, second = (f"{run.name} ({run.id})" for run in (baseline, candidate))
+        english = (
+            f"{first} and {second} were scored with different {what}, so their scores are not alike. "
+            "Judge the first as the second was: "
+        )
+        chinese = f"{first} 与 {second} 的评分标准或评判器不同，分数不可比。请用后者的方式重新评判前者："
+        raise InputError(say(english, chinese) + rejudge_command(baseline, candidate))
+
+
+def rejudge_command(baseline: Run, candidate: Run) -> str:
+    return f"steelyard rejudge {baseline.id} {quoted_argument(candidate.eval_file or 'EVAL')}{candidate.judge_flags}"
+
+
+def judged_alike(run: Run, others: Iterable[Run]) -> list[Run]:
+    """This run, and of `others` the first of each other version that answered its suite and was scored as it was."""
+    found, scoring = {run.name: run}, run.scoring()
+    for other in others:
+        related = eval_of(other) == eval_of(run) or (run.suite.path and other.suite.path == run.suite.path)
+        if other.name not in found and related and other.suite.whole and other.scoring() == scoring:
+            found[other.name] = other
+    return sorted(found.values(), key=lambda each: (each.created_at, each.id))

@@ -1,1 +1,0 @@
-"""From a failure to a fix that is shown to work: causes, reruns, baselines and gates."""

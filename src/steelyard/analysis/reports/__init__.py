@@ -1,0 +1,1 @@
+"""Research reports: what to trust in each, and their order of merit."""

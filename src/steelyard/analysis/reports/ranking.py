@@ -1,0 +1,102 @@
+"""A run's reports in order of merit, from their scores alone, and the other versions that wrote on its topics."""
+
+from collections.abc import Iterator, Sequence
+
+from pydantic import BaseModel
+
+from steelyard.analysis.cases import case_results
+from steelyard.analysis.likeness import eval_of, unlike
+from steelyard.analysis.reports.diagnosis import Diagnosis, diagnosis_of, merit, refuse_unless_of_reports
+from steelyard.analysis.scores.kept import kept, sheet_of
+from steelyard.nouns.findings import CITATIONS
+from steelyard.nouns.rubric import OVERALL
+from steelyard.nouns.run import Run
+from steelyard.store import figures, labels
+from steelyard.store.store import Store
+from steelyard.text.jsontext import digest
+from steelyard.text.phrases import language
+
+_NO_TEXT = slice(0)
+_LISTS = ("risks", "supported", "repeats", "missing", "uncited", "to_check", "next_round")
+_RUNS_TRIED = 12
+_SLOW_CLAIMS = 500
+
+
+class _Scores(BaseModel):
+    positions: list[int]
+    columns: dict[str, list[float | None]]
+
+
+class Ranking:
+    """A place counts from 0, the best. People's labels on citations count, as they do in a diagnosis."""
+
+    def __init__(self, store: Store, run: Run) -> None:
+        refuse_unless_of_reports(run)
+        self._store, self._run = store, run
+        self.labels = labels.by_answer(store, CITATIONS)
+        given = [(label.key(), label.score, str(label.created_at)) for own in self.labels.values() for label in own]
+        self._stamp = digest([figures.stamp(store, run.id), given])
+        scores = kept(store, run, "ranking", self._stamp, _Scores, self._read)
+        self.positions = scores.positions
+        """In the run, of the report at each place."""
+        self.columns = scores.columns
+        """The score at each place, for each measure on which any report has one."""
+
+    def places(self, measure: str | None, *, lowest_first: bool) -> Sequence[int]:
+        """In order of a measure, or else of merit. Those with no score on it come last."""
+        every = range(len(self.positions))
+        if measure not in self.columns:
+            return every[::-1] if lowest_first else every
+        column = self.columns[measure]
+        scores = {place: score for place, score in enumerate(column) if score is not None}
+        scored = sorted(scores, key=scores.__getitem__, reverse=not lowest_first)
+        return scored + [place for place in every if column[place] is None]
+
+    def briefs(self, places: Sequence[int]) -> dict[int, Diagnosis]:
+        """The diagnoses at these places, without their lists. Those that are slow to read are kept."""
+        store, run_id, found = self._store, self._run.id, {}
+        stamp = digest([self._stamp, list(Diagnosis.model_fields)])
+        kinds = {place: f"brief of {self.positions[place]} in {language.get()}" for place in places}
+        for place, kind in kinds.items():
+            if body := figures.kept(store, run_id, kind, stamp):
+                found[place] = Diagnosis.model_validate_json(body)
+        left = {self.positions[place]: place for place in places if place not in found}
+        for position, report in self._diagnoses(list(left)):
+            place = left[position]
+            found[place] = report.model_copy(update={"rank": place + 1} | {name: [] for name in _LISTS})
+            if report.citations.total > _SLOW_CLAIMS:
+                figures.keep(store, run_id, kinds[place], stamp, found[place].model_dump_json().encode())
+        return found
+
+    def _diagnoses(self, positions: list[int]) -> Iterator[tuple[int, Diagnosis]]:
+        results = case_results(self._store, self._run, positions)
+        for position, result in zip(sorted(positions), results, strict=True):
+            yield position, diagnosis_of(self._run, result, self.labels, _NO_TEXT)
+
+    def _read(self) -> _Scores:
+        overruled = {label.case_id for own in self.labels.values() for label in own}
+        overall, scores, again = {}, {}, []
+        for row, found in self._store.scores(self._run.id):
+            overall[row.position], scores[row.position] = row.overall, found
+            if row.case_id in overruled:
+                again.append(row.position)
+        for position, report in self._diagnoses(again):
+            scores[position][CITATIONS] = report.scores.get(CITATIONS)
+        positions = sorted(scores, key=lambda at: merit(overall[at], scores[at]), reverse=True)
+        names = self._run.rubric.dimensions if self._run.rubric else ()
+        columns = {OVERALL: [overall[at] for at in positions]}
+        columns |= {name: [scores[at].get(name) for at in positions] for name in names if name != OVERALL}
+        used = {name: column for name, column in columns.items() if column.count(None) < len(column)}
+        return _Scores(positions=positions, columns=used)
+
+
+def versions_beside(store: Store, run: Run) -> list[Run]:
+    """The latest run of each other version that was scored alike, and shares a topic with this one."""
+    latest: dict[str, Run] = {}
+    for other in store.runs():
+        if other.name != run.name and other.suite.whole and eval_of(other) == eval_of(run) and not unlike(other, run):
+            latest.setdefault(other.name, other)
+    topics = set(sheet_of(store, run).keys) if latest else set()
+    return [
+        other for other in list(latest.values())[:_RUNS_TRIED] if not topics.isdisjoint(sheet_of(store, other).keys)
+    ]

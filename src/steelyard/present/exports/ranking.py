@@ -1,0 +1,24 @@
+"""The ranking of reports as CSV."""
+
+from pathlib import Path
+
+from steelyard.analysis.reports.diagnosis import ReportEvaluation
+from steelyard.present.documents.diagnosis import by_rank
+from steelyard.present.exports.cases import write_table
+
+
+def write_csv(evaluation: ReportEvaluation, path: Path) -> None:
+    rows = [
+        {
+            "rank": report.rank,
+            "id": report.id,
+            "version": report.version,
+            "topic": report.topic,
+            "status": report.status,
+        }
+        | {"overall": report.overall, **report.scores, "section_pairs": report.section_pairs}
+        | {**dict(report.citations), "summary": report.summary}
+        for report in by_rank(evaluation)
+    ]
+    header = list(dict.fromkeys(name for row in rows for name in row))
+    write_table(header, ([row.get(name) for name in header] for row in rows), path)

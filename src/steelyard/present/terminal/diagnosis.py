@@ -1,0 +1,48 @@
+"""Diagnoses of reports in the terminal."""
+
+from steelyard.analysis.reports.diagnosis import Diagnosis, ReportEvaluation, language_of
+from steelyard.present.documents.diagnosis import by_rank, findings, ranking
+from steelyard.present.documents.outline import Entries, Heading, Paragraph
+from steelyard.present.terminal.runs import show_counts, show_notes, show_scores, show_verdicts
+from steelyard.present.terminal.screen import Screen
+from steelyard.text.phrases import quoted_argument, shorten, speaking
+
+_IN_TERMINAL = 5
+_DIAGNOSES_IN_TERMINAL = 3
+
+
+def show_reports(screen: Screen, evaluation: ReportEvaluation, again: str | None = None) -> None:
+    reports, runs = by_rank(evaluation), evaluation.runs
+    for report in reports if len(reports) <= _DIAGNOSES_IN_TERMINAL else ():
+        with speaking(language_of([report.topic])):
+            _show_report(screen, report)
+    if len(reports) > 1:
+        screen.heading("Reports", "best first")
+        table = ranking(reports, len(runs) > 1, 40)
+        screen.table(table.header, table.rows)
+        show_scores(screen, runs)
+        show_verdicts(screen, evaluation)
+    show_counts(screen, runs)
+    show_notes(screen, evaluation)
+    ids = " ".join(run.id for run in runs)
+    steps = [again] if again and not evaluation.complete else []
+    if len(reports) > _DIAGNOSES_IN_TERMINAL:
+        steps.append(f"steelyard diagnose {reports[-1].run_id} --id {quoted_argument(reports[-1].id)}")
+    screen.next([*steps, f"steelyard diagnose {ids} --out diagnosis.md"])
+
+
+def _show_report(screen: Screen, report: Diagnosis) -> None:
+    screen.console.print()
+    screen.line(shorten(report.topic, 200), "bold underline")
+    screen.line(report.summary, "bold")
+    for block in findings(report, _IN_TERMINAL):
+        match block:
+            case Heading():
+                screen.heading(block.text)
+            case Paragraph():
+                screen.block(block.text, "dim")
+            case Entries():
+                for entry in block.entries:
+                    screen.block(shorten(f"{entry.label}: " * bool(entry.label) + entry.after_label(), 400))
+                    for detail in entry.details[:4]:
+                        screen.block(shorten(detail, 300), "dim", indent=4)

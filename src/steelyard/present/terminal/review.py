@@ -1,0 +1,69 @@
+"""Blind review and the gold set in the terminal."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from steelyard.analysis.trust.imported import Imported
+from steelyard.analysis.trust.review import ReviewItem
+from steelyard.judges.llm.prompt import numbered_steps
+from steelyard.nouns.label import Label
+from steelyard.nouns.rubric import Dimension
+from steelyard.present.terminal.screen import Screen
+from steelyard.present.wording.words import example_title
+from steelyard.text.jsontext import as_text
+from steelyard.text.phrases import count, say
+
+KEYS = "Type a score, and after it a note if you wish. Or: - does not apply, s skip, u undo, q quit."
+CHINESE_KEYS = "输入分数，其后可加备注。也可输入：- 不适用，s 跳过，u 撤销，q 退出。"
+
+
+def show_item(screen: Screen, item: ReviewItem) -> None:
+    """Nothing is cut short, since the label is for the whole answer."""
+    case = item.case
+    steps = item.steps[:-1] if item.steps and item.steps[-1].text == item.response else item.steps
+    sections = {
+        say("Query", "问题"): "\n".join([case.query, *case.turns]),
+        say("Context", "上下文"): case.context_text(),
+        say("Expected", "期望"): "\n".join(case.expected_points()),
+        say("Expected actions", "期望的动作"): "\n".join(map(as_text, case.plain().get("expected_actions", ()))),
+        say("Expected tone", "期望的语气"): case.expected_response_tone,
+        say("Trace", "轨迹"): numbered_steps(dict(enumerate(steps, 1))) if steps else None,
+        say("Answer", "回答"): item.response if item.response.strip() else say("(no text)", "（没有文字）"),
+    }
+    screen.console.print()
+    place = say("Answer {:,} of {:,}", "第 {:,} 个回答，共 {:,} 个").format(item.done + 1, item.total)
+    screen.console.rule(place, align="left", style="dim")
+    for title, text in sections.items():
+        if text:
+            screen.heading(title)
+            screen.block(text)
+
+
+def show_dimension(screen: Screen, name: str, dimension: Dimension) -> None:
+    screen.heading(name, dimension.description)
+    for score, anchor in sorted(dimension.anchors.items()):
+        screen.block(f"{score}: {anchor}", "dim")
+    for kind, examples in dimension.examples or ():
+        for example in examples:
+            screen.block(f"{example_title(kind)}{example}", "dim")
+
+
+def show_imported(screen: Screen, result: Imported) -> None:
+    screen.line(
+        f"Labels on {count(result.answers, 'answer')}: {result.added:,} added, {result.changed:,} changed, "
+        f"{result.unchanged:,} there already."
+    )
+    _tallies(screen, result.dimensions, result.raters)
+
+
+def show_labels(screen: Screen, labels: list[Label]) -> None:
+    if not labels:
+        screen.line("There are no labels here yet. Give some with `steelyard review EVAL`, or add them with --import.")
+        return
+    screen.line(f"{count(len(labels), 'label')} on {count(len({label.answer_key for label in labels}), 'answer')}.")
+    _tallies(screen, Counter(label.dimension for label in labels), Counter(label.rater for label in labels))
+
+
+def _tallies(screen: Screen, dimensions: Mapping[str, int], raters: Mapping[str, int]) -> None:
+    for title, tally in (("By dimension", dimensions), ("By rater", raters)):
+        screen.block(f"{title}: {', '.join(f'{name} ({number:,})' for name, number in sorted(tally.items()))}")

@@ -1,0 +1,1 @@
+"""Results in words, the same in every output, and in the reader's language."""
