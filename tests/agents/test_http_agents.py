@@ -136,6 +136,13 @@ def test_a_bad_reply_is_the_agents_failure(service, reply, path, cause):
     assert cause in result.answer.agent_error
 
 
+def test_a_refused_request_points_to_the_body_setting_unless_it_is_set(service):
+    service.gives("message is required", status=422)
+
+    assert "set the agent's `body`" in responses({"http": service.url})[0]
+    assert responses({"http": service.url, "body": {"text": "${query}"}})[0].endswith("message is required")
+
+
 def test_a_hang_or_a_dropped_connection_is_the_agents_failure(service):
     service.script = lambda request, body: asyncio.sleep(200)
     assert "timed out" in responses({"http": service.url, "timeout": 0.1})[0]

@@ -13,7 +13,8 @@ from steelyard.engine.evalfile import read_eval
 VALID = """
 suite: [Hello, {query: q, anything: 1}]
 agents: {a: {command: node agent.js}, b: {command: [node, 1]}, c: {recorded: 1.10}, d: {python: "src/bot.py:a.b"}}
-agents: {a: {http: "http://localhost/", body: ["${query}"], headers: {X-Version: 2}}, b: {model: m, tools: ["shop:refund"]}}
+agents: {a: {http: "http://localhost/", body: ["${query}"], headers: {X-Version: 2}}}
+agents: {a: {model: m, tools: ["shop:refund"]}}
 user: {model: m, max_turns: 3}
 judge: embedded
 judge: {embedded: }

@@ -13,6 +13,7 @@ SUITES = [
     ("s.jsonl", ROW + '{"query": " "}', "line 2: the query is empty"),
     ("s.jsonl", "[1]", "line 1: expected a case"),
     ("s.jsonl", '{"ask": "q"}', "line 1: no field holds the query; there are: ask"),
+    ("s.csv", "Customer question,Topic\nWhen?,refunds", "row 2: either 'Customer question' or the topic"),
     ("s.jsonl", '{"query": "q"}', "no row has a `response`"),
     ("s.jsonl", '{"query": ["q"]}', "line 1: In 'query'"),
     ("s.jsonl", '{"query": "q", "messages": [{"role": "bot"}]}', "line 1: In 'messages': message 1 needs a 'role'"),

@@ -65,6 +65,14 @@ def test_the_demo_runs_and_its_results_are_shown_and_written(user, installation)
         assert "demo-v2" in read_page(fetch, "/").main.text
 
 
+def test_the_starter_runs_by_the_command_that_init_prints(user, provider):
+    user.write(".env", f"OPENAI_API_KEY=sk-scripted-0123456789\nOPENAI_BASE_URL={provider.url}/v1\n")
+
+    suggested = user.command("init").stdout.partition("Next\n")[2].splitlines()[0]
+
+    assert [run["status"] for run in user.json(*suggested.split()[1:])["runs"]] == ["complete"] * 2
+
+
 def test_a_missing_extra_gives_a_command_that_would_install_it(user, installation, monkeypatch):
     monkeypatch.setenv("STEELYARD_DB", "postgresql://user@127.0.0.1:9/name")
 

@@ -96,7 +96,7 @@ def site():
 def test_a_research_lead_learns_which_reports_to_believe(user, provider, site):
     provider.script = report_judge
     site.pages = {"/tea": ["Tea exports rose 12% in 2024.", "Prices held."], "/cha": ["茶叶产量增长了百分之八。"]}
-    chinese = "这一段只谈茶叶的种植，" * 20
+    chinese = "这一段只谈茶叶的种植，" * 20 + "quality=4"
     user.write(
         "drafts/tea.md",
         f"# Tea exports\n\n## Trade\n\nTea exports rose 12% in 2024 [1]. {filler('trade')}\n\n"
@@ -108,17 +108,21 @@ def test_a_research_lead_learns_which_reports_to_believe(user, provider, site):
         f"## 参考文献\n\n[1] {site.url}/cha\n[2] {site.url}/gone\n".encode("gbk"),
     )
 
-    out = user.command("reports", "drafts", "--model", "openai/scripted", "--allow-private", "--out", "all.pdf").stdout
+    out = user.command(
+        "reports", "drafts", "--model", "openai/scripted", "--allow-private", "--out", "all.pdf", "--lang", "en"
+    ).stdout
 
-    assert out.index("Tea exports") < out.index("茶叶市场")
+    assert re.search(r"1\. 茶叶市场.*\n *2\. Tea exports", out)
     counts = {each["topic"]: each["citations"] for each in user.json("diagnose", "recorded")["reports"]}
     assert [counts["Tea exports"][status] for status in ("supported", "unsupported", "unreachable")] == [2, 0, 0]
     assert [counts["茶叶市场"][status] for status in ("supported", "unsupported", "unreachable")] == [1, 1, 1]
     with user.dashboard() as fetch:
         ranking = read_page(fetch, "/reports").main.text
     for text in (ranking, pdf_text((user.folder / "all.pdf").read_bytes())):
-        assert text.index("Tea exports") < text.index("茶叶市场")
+        assert text.index("茶叶市场") < text.index("Tea exports")
     assert "价格翻了一番" in text
+    for shown in (out, text):
+        assert "Best backed by its sources is no. 2, Tea exports: 2 of 2" in " ".join(shown.split())
 
 
 def pdf_text(content):

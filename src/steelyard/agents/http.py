@@ -137,7 +137,9 @@ class HttpAgent(Agent):
 
         response = await self._limiter.run(attempt)
         if response.status >= 300:
-            raise AgentFailed(f"The agent replied with HTTP {response.status}: {shorten(response.text)}")
+            unfit = template is None and response.status in (400, 422)
+            hint = f" (It was sent {', '.join(_GIVEN)}. For other JSON, set the agent's `body`.)" if unfit else ""
+            raise AgentFailed(f"The agent replied with HTTP {response.status}: {shorten(response.text)}{hint}")
         return self._read(response)
 
     def _served(self, response: Response) -> Response:

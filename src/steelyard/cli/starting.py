@@ -25,8 +25,13 @@ def demo(
 
 def init(folder: Annotated[Path, Argument(help="Where to write it.")] = Path(), as_json: AsJson = False) -> None:
     """Write a starter project: an eval file, a suite and an agent."""
+    from steelyard.local.entailment import available
+    from steelyard.text.extras import extra_command
+
     written = steelyard.init(folder)
     run_it = f"steelyard run {quoted_argument(str(folder / 'eval.yaml'))}"
+    if not available():
+        run_it += f" --model openai/gpt-6.1-terra\nOr with no --model and no key, after\n  {extra_command('local')}"
     emit({"files": written}, as_json, f"Wrote {', '.join(map(str, written))}.\n\nNext\n  {run_it}")
 
 

@@ -29,6 +29,7 @@ _USUAL = {
 }
 # What these mean depends on whether an agent will give the response.
 _ANSWER = ("answer", "答案")
+_QUESTION = re.compile("(questions?|query|问题|提问)$")
 
 
 def normal(name: str) -> str:
@@ -75,6 +76,18 @@ class Columns:
             self._last = key, self.meanings(key)
             self.used |= self._last[1]
         return self._last[1]
+
+    def refuse_doubtful_topic(self, place: str, names: Iterable[str]) -> None:
+        """A report's topic is its query, but in a sheet of questions a topic is only their subject."""
+        meant = {ours: normal(theirs) for theirs, ours in self.used.items()}
+        if meant.get("query") != "topic" or meant.get("response") == "report" or "query" in self.given:
+            return
+        for name in names:
+            if _QUESTION.search(normal(name)):
+                raise InputError(
+                    f"{place}: either '{name}' or the topic could be the query. Name the right one 'query', "
+                    f"or put `columns: {{query: {name}}}` in the eval file."
+                )
 
     def check_all_found(self, place: str, names: Iterable[str]) -> None:
         found = {(normal(theirs), ours) for theirs, ours in self.used.items()}

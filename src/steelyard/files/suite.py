@@ -153,6 +153,8 @@ class Suite:
         if not isinstance(row, Mapping):
             raise InputError(f"{place}: expected a case with a 'query', not {shorten(repr(row), 60)}.")
         fields, metadata = self._sort_fields(row)
+        if not self.sizes:
+            self.columns.refuse_doubtful_topic(place, metadata)
         if not as_text(fields.get("query")).strip():
             if "query" in self.columns.used.values():
                 raise InputError(f"{place}: the query is empty. Fill it in, or remove the row.")

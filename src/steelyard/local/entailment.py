@@ -47,7 +47,7 @@ def available() -> bool:
 def require_extra() -> None:
     if not available():
         raise InputError(
-            "The embedded judge needs the `local` extra. Name an LLM judge with --model, "
+            "The embedded judge needs the `local` extra. Name an LLM judge, as in --model openai/gpt-6.1-terra, "
             f"or install the extra with: {extra_command('local')}"
         )
 
