@@ -7,6 +7,7 @@ import pytest
 from support.batches import EXPIRED, BatchProvider
 from support.project import QUALITY, recorded
 from support.provider import DROP, error
+from support.reports import report_judge
 
 import steelyard
 
@@ -128,3 +129,18 @@ def test_a_server_with_no_batch_service_does_not_block_later_plain_runs(eval_fil
     provider.before = lambda step: error(404)
     assert "Leave out --batch" in steelyard.run(eval_file, batch=True).runs[0].notes[0]
     assert scores(steelyard.run(eval_file)) == SCORES
+
+
+def test_no_report_or_page_is_held_back_from_a_batch(project, provider, monkeypatch):
+    monkeypatch.setattr("steelyard.judges.report.whole.CHARACTERS_IN_HAND", 1)
+    monkeypatch.setattr("steelyard.judges.report.sources._PAGES_IN_HAND", 1)
+    monkeypatch.setattr("steelyard.llm.batches.queue.QUIET_SECONDS", 0.5)
+    for name in ("ant", "bee", "cow"):
+        project.write(f"saved/{name}.md", f"https://zoo.example/{name}\n\nThe {name} is an animal.")
+        project.write(f"reports/{name}.md", f"The {name} is an animal [[1]](https://zoo.example/{name}).")
+    provider.script = report_judge
+
+    result = steelyard.reports("reports", sources="saved", batch=True, **provider.judge())
+
+    assert [report.citations.supported for report in result.reports] == [1, 1, 1]
+    assert len(provider.batches) <= 2  # the first page's text may take longer than the batch waits

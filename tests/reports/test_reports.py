@@ -1,5 +1,6 @@
 """`steelyard reports`, and the same judges in an eval file."""
 
+import asyncio
 import csv
 import json
 import re
@@ -235,3 +236,19 @@ def test_a_linked_folder_is_named_as_skipped(project, planted, judge):
     steelyard.reports(planted.parent, citations=False, on_note=notes.append, **judge)
 
     assert any("more: it is a link to a folder" in note for note in notes)
+
+
+def test_long_reports_are_judged_a_few_at_a_time(project, provider, judge, monkeypatch):
+    monkeypatch.setattr("steelyard.judges.report.whole.CHARACTERS_IN_HAND", 100)
+    for name in ("ant", "bee", "cow"):
+        project.write(f"reports/{name}.md", f"## A\n\n{filler(f'<{name}>')}\n\n## B\n\n{filler('it')}")
+
+    async def slow_on_repetition(asked):
+        await asyncio.sleep(0.1 * asked.dimensions[0].startswith("pair_"))
+        events.append(re.search("about <(...)>", asked.prompt)[1])
+        return report_judge(asked)
+
+    events, provider.script = [], slow_on_repetition
+
+    assert steelyard.reports("reports", citations=False, **judge).runs[0].scored == 3
+    assert events == ["ant", "ant", "bee", "bee", "cow", "cow"]

@@ -3,7 +3,6 @@
 from pydantic import Field
 
 from steelyard.errors import InputError
-from steelyard.judges.joined.divided import Divided
 from steelyard.judges.judge import Judge
 from steelyard.nouns.findings import CITATIONS, REPETITION
 from steelyard.nouns.record import Record
@@ -46,6 +45,7 @@ class ReportSettings(Record):
         from steelyard.judges.report.claims import claim_checker
         from steelyard.judges.report.repetition import repetition_judge
         from steelyard.judges.report.sources import Sources
+        from steelyard.judges.report.whole import ReportJudge
 
         def alone(name: str) -> Rubric:
             return quality.rubric.model_copy(update={"dimensions": {name: _DIMENSIONS[name]}})
@@ -56,4 +56,4 @@ class ReportSettings(Record):
         if self.citations:
             sources = Sources(self.pages, runtime)
             judges.append(CitationJudge(alone(CITATIONS), sources, await claim_checker(quality.reader())))
-        return Divided(judges)
+        return ReportJudge(judges, batch=runtime.batch)

@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from steelyard.errors import Pending
 from steelyard.judges.report.claims import ClaimChecker
@@ -30,7 +31,8 @@ class Sources:
         self._reader = settings.start(runtime)
         self._reading: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._read_now: set[str] = set()
-        self._in_hand = asyncio.Semaphore(_PAGES_IN_HAND)
+        # What is held back from one batch would wait hours for the next.
+        self._in_hand = nullcontext() if runtime.batch else asyncio.Semaphore(_PAGES_IN_HAND)
         runtime.note(f"Cited pages are read {self._reader.label}")
 
     async def read(self, url: str) -> Page:
