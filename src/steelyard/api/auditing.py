@@ -25,7 +25,7 @@ from steelyard.files.suite import Suite
 from steelyard.files.written import PathLike
 from steelyard.judges.joined.cascade import CascadeSettings
 from steelyard.nouns.answer import Answer
-from steelyard.processes.functions import in_thread
+from steelyard.processes.threads import in_thread
 from steelyard.store.store import Store
 
 

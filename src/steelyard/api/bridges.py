@@ -11,7 +11,7 @@ from inspect import Parameter, signature
 from typing import Any, Generic, ParamSpec, TypeVar, get_args
 
 from steelyard.files.environment import load_environment
-from steelyard.processes.functions import in_thread
+from steelyard.processes.threads import in_thread
 from steelyard.text.phrases import choices
 
 P = ParamSpec("P")

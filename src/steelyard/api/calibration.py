@@ -17,7 +17,7 @@ from steelyard.engine.options import JudgeOptions
 from steelyard.errors import InputError
 from steelyard.files.written import PathLike, refuse_overwriting, write_json_lines
 from steelyard.nouns.run import Run
-from steelyard.processes.functions import in_thread
+from steelyard.processes.threads import in_thread
 from steelyard.store.store import Store
 
 

@@ -21,7 +21,7 @@ from steelyard.judges.llm.judge import LlmSettings
 from steelyard.llm.faults import Fault
 from steelyard.nouns.cause import Cause
 from steelyard.nouns.rubric import Rubric
-from steelyard.processes.functions import in_thread
+from steelyard.processes.threads import in_thread
 from steelyard.store.store import Store
 from steelyard.text.phrases import count, shorten
 

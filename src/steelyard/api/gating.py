@@ -22,7 +22,7 @@ from steelyard.nouns.gates import PASS_RATE, Gate
 from steelyard.nouns.outcome import scale
 from steelyard.nouns.rubric import OVERALL
 from steelyard.nouns.run import Run, Selection
-from steelyard.processes.functions import in_thread
+from steelyard.processes.threads import in_thread
 from steelyard.store.store import Store
 from steelyard.text.phrases import choices
 

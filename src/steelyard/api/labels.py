@@ -20,7 +20,7 @@ from steelyard.files.labels import read_gold, read_label_rows, write_gold
 from steelyard.files.written import PathLike
 from steelyard.nouns.label import Label
 from steelyard.nouns.run import Run
-from steelyard.processes.functions import in_thread
+from steelyard.processes.threads import in_thread
 from steelyard.store import labels, queue
 from steelyard.store.database import NoStore
 from steelyard.store.store import Store

@@ -13,7 +13,7 @@ from steelyard.errors import InputError
 from steelyard.files.environment import load_environment
 from steelyard.files.suite import Suite
 from steelyard.nouns.run import Run
-from steelyard.processes.functions import in_thread
+from steelyard.processes.threads import in_thread
 from steelyard.store.store import Store
 
 RunRef = str | RunSummary

@@ -21,7 +21,7 @@ from steelyard.files.reports import report_rows
 from steelyard.files.written import PathLike, refuse_overwriting
 from steelyard.nouns.run import Run
 from steelyard.present.exports.ranking import write_csv
-from steelyard.processes.functions import in_thread
+from steelyard.processes.threads import in_thread
 from steelyard.store.store import Store
 from steelyard.text.phrases import Language, choices, speaking
 

@@ -24,7 +24,7 @@ from steelyard.files.validation import validate
 from steelyard.nouns.answer import Usage
 from steelyard.nouns.cause import CAUSES
 from steelyard.nouns.run import Run
-from steelyard.processes.functions import in_thread
+from steelyard.processes.threads import in_thread
 from steelyard.store.store import Store
 from steelyard.text.jsontext import loads
 from steelyard.text.phrases import choices, count, shorten

@@ -14,7 +14,7 @@ from steelyard.engine.evalfile import Eval, Source, read_eval
 from steelyard.engine.options import GateOptions, RunOptions, notifier
 from steelyard.files.suite import Suite
 from steelyard.nouns.run import Run
-from steelyard.processes.functions import in_thread
+from steelyard.processes.threads import in_thread
 from steelyard.store.store import Store
 from steelyard.text.extras import extra_command
 

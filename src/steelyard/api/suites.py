@@ -21,7 +21,7 @@ from steelyard.files.written import PathLike, refuse_overwriting
 from steelyard.growth.drafts import draft_ids
 from steelyard.growth.kinds import DRAFTS, TYPOS, VARIANTS
 from steelyard.llm.endpoint import ModelSettings
-from steelyard.processes.functions import in_thread
+from steelyard.processes.threads import in_thread
 from steelyard.text.phrases import choices
 
 DEFAULT_DRAFTS = 10

@@ -15,7 +15,7 @@ from steelyard.engine.workers.following import Follower
 from steelyard.engine.workers.handing import CANCELLED, going_on
 from steelyard.errors import InputError
 from steelyard.files.environment import load_environment
-from steelyard.processes.functions import in_thread
+from steelyard.processes.threads import in_thread
 from steelyard.store import orders
 from steelyard.store.orders import Order
 from steelyard.store.store import Store

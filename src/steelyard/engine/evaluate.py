@@ -15,7 +15,7 @@ from steelyard.files.suite import Suite, note_checks
 from steelyard.files.validation import validate
 from steelyard.nouns.check import Check
 from steelyard.nouns.run import Deciding, Run, Selection
-from steelyard.processes.functions import in_thread
+from steelyard.processes.threads import in_thread
 from steelyard.runtime import Runtime
 from steelyard.store.parts import count_pending
 from steelyard.store.store import Store

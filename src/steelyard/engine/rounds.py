@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from steelyard.nouns.run import Run, Stop
-from steelyard.processes.functions import in_thread
+from steelyard.processes.threads import in_thread
 from steelyard.stats.units import units
 from steelyard.store.parts import Part, count_pending
 from steelyard.store.store import Store

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from steelyard.pages import walls
 from steelyard.pages.decoding import decode
 from steelyard.pages.page import Unreadable
-from steelyard.processes.functions import in_thread
+from steelyard.processes.threads import in_thread
 from steelyard.text.jsontext import loads_or_none
 
 _SECONDS = 120

@@ -7,14 +7,10 @@ an object cannot leave this process, so it runs here: on the event loop if async
 import asyncio
 import inspect
 import sys
-import threading
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from contextvars import copy_context
 from copy import deepcopy
-from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from pydantic_core import to_json
 
@@ -23,10 +19,10 @@ from steelyard.nouns.answer import MAX_ANSWER_BYTES
 from steelyard.nouns.record import function_name
 from steelyard.processes import worker
 from steelyard.processes.process import Crash, Family, Process
+from steelyard.processes.threads import in_thread
 from steelyard.runtime import Runtime
 from steelyard.text.jsontext import digest, loads
 
-T = TypeVar("T")
 Reference = str | worker.Function
 
 LOAD_SECONDS = 300
@@ -134,29 +130,6 @@ class Functions:
                     await process.ended()
         await asyncio.gather(*map(self._dismiss, list(self._workers)))
         self._family.close()
-
-
-async def in_thread(work: Callable[[], T]) -> T:
-    """Like `asyncio.to_thread`, but work that never ends does not keep the program from ending."""
-    future: Future[T] = Future()
-    future.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except StopIteration as error:  # a future cannot carry this one
-            future.set_exception(RuntimeError(repr(error)))
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
-    return await asyncio.wrap_future(future)
-
-
-def class_code(kind: type) -> dict[str, str]:
-    """A digest of the file that defines a class."""
-    path = Path(inspect.getfile(kind))
-    return {path.name: worker.file_digest(path)}
 
 
 def _returned(text: str) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from time import monotonic
 
 from steelyard.engine.options import Progress
-from steelyard.processes.functions import in_thread
+from steelyard.processes.threads import in_thread
 from steelyard.store import orders
 from steelyard.store.database import StoreDown
 from steelyard.store.orders import Order, Outlook

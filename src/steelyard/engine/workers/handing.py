@@ -12,7 +12,7 @@ from steelyard.engine.workers.broker import celery_app, ring
 from steelyard.engine.workers.following import Follower
 from steelyard.errors import InputError
 from steelyard.nouns.run import Run
-from steelyard.processes.functions import in_thread
+from steelyard.processes.threads import in_thread
 from steelyard.runtime import Runtime
 from steelyard.store import orders
 from steelyard.store.orders import Order

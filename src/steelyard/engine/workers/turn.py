@@ -19,7 +19,7 @@ from steelyard.net.gate import Gate, Passage
 from steelyard.net.shared_gate import SharedGate
 from steelyard.nouns.answer import Answer
 from steelyard.nouns.run import Run
-from steelyard.processes.functions import in_thread
+from steelyard.processes.threads import in_thread
 from steelyard.runtime import Runtime
 from steelyard.store import orders
 from steelyard.store.database import StoreDown
