@@ -10,6 +10,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic_core import to_json
@@ -130,6 +131,12 @@ class Functions:
                     await process.ended()
         await asyncio.gather(*map(self._dismiss, list(self._workers)))
         self._family.close()
+
+
+def class_code(kind: type) -> dict[str, str]:
+    """A digest of the file that defines a class."""
+    path = Path(inspect.getfile(kind))
+    return {path.name: worker.file_digest(path)}
 
 
 def _returned(text: str) -> Any:

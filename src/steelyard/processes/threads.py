@@ -25,9 +25,3 @@ async def in_thread(work: Callable[[], T]) -> T:
 
     threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
     return await asyncio.wrap_future(future)
-
-
-def class_code(kind: type) -> dict[str, str]:
-    """A digest of the file that defines a class."""
-    path = Path(inspect.getfile(kind))
-    return {path.name: worker.file_digest(path)}
