@@ -30,7 +30,7 @@ METADATA = """\
         ({"url": "file://HERE/gone.whl", "archive_info": {}}, ["celery[redis]>=5.5"]),
         ({"url": "https://host.example/s.whl", "archive_info": {}}, ["steelyard[scale] @ https://host.example/s.whl"]),
         ({"url": "https://host.example/s.whl?token=secret", "archive_info": {}}, ["celery[redis]>=5.5"]),
-        ({"url": "file:///srv/s.git", **GIT}, ["steelyard[scale] @ git+file:///srv/s.git@abc123"]),
+        ({"url": "file:///srv/s.git", **GIT}, ["steelyard[scale] @ git+file://localhost/srv/s.git@abc123"]),
         (
             {"url": "https://me:secret@host.example/s.git", "subdirectory": "tools", **GIT},
             ["steelyard[scale] @ git+https://host.example/s.git@abc123#subdirectory=tools"],

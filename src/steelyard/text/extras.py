@@ -47,7 +47,8 @@ def _from_origin(origin: dict[str, Any], extra: Extra) -> list[str]:
     # In ssh://git@host, "git" is part of the address and no secret.
     url = origin["url"] if parts.netloc.startswith("git@") else public_url(origin["url"])
     if vcs := origin.get("vcs_info"):
-        url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
+        # The pip that comes with Python 3.11 refuses a URL with no host.
+        url = f"{vcs['vcs']}+{url.replace('file:///', 'file://localhost/')}@{vcs['commit_id']}"
     elif parts.scheme == "file":
         path = url2pathname(parts.path)
         if not os.path.exists(path):
