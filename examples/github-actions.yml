@@ -27,7 +27,7 @@ jobs:
       - name: Install steelyard
         env:
           STEELYARD_GIT_URL: ${{ vars.STEELYARD_GIT_URL }}
-        run: pip install "steelyard @ git+$STEELYARD_GIT_URL"
+        run: pip install "git+$STEELYARD_GIT_URL"
 
       # Install your agent's own dependencies here.
 

@@ -102,3 +102,13 @@ def test_the_starter_points_an_editor_at_the_schema_that_the_command_prints(proj
 
 def test_every_reference_in_the_schema_resolves(validator):
     assert set(re.findall(r'"#/\$defs/(\w+)"', json.dumps(validator.schema))) == set(validator.schema["$defs"])
+
+
+def test_an_installed_plugins_kind_is_valid_and_is_not_imported(validator, project, monkeypatch):
+    project.write("acme-1.dist-info/METADATA", "Name: acme\nVersion: 1\n")
+    project.write("acme-1.dist-info/entry_points.txt", "[steelyard.agents]\necho = absent:Echo\n")
+    monkeypatch.syspath_prepend(project.folder)
+    fields = {"agents": {"v1": {"echo": "You said:", "volume": 2}}}
+
+    assert Draft202012Validator(steelyard.schema()).is_valid(fields)
+    assert not validator.is_valid(fields)

@@ -21,5 +21,7 @@ def installation(tmp_path_factory):
 
 @pytest.fixture
 def user(project, installation):
-    os.environ.pop("PYTHONPATH", None)
+    # Python as a user has it: the checkout is out of reach, and what one command compiles serves the next.
+    for name in ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED"):
+        os.environ.pop(name, None)
     return User(project.folder, installation)
