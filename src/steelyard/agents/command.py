@@ -22,7 +22,10 @@ _SECRET_FLAG = re.compile(r"--?[\w-]*(key|token|secret|password)", re.IGNORECASE
 
 
 def _words(command: Any) -> Any:
-    return shlex.split(command, posix=os.name != "nt") if isinstance(command, str) else command
+    if not isinstance(command, str):
+        return command
+    # On Windows a backslash is part of a path.
+    return shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
 
 
 class CommandSettings(AgentSettings):
@@ -31,7 +34,7 @@ class CommandSettings(AgentSettings):
 
     async def start(self, runtime: Runtime) -> Agent:
         name, *arguments = self.command
-        program = shutil.which(runtime.folder.absolute() / name if os.path.dirname(name) else name)
+        program = shutil.which(str(runtime.folder.absolute() / name) if os.path.dirname(name) else name)
         if program is None:
             raise InputError(
                 f"The command '{name}' was not found, or may not be run. "
