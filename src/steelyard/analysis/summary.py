@@ -1,6 +1,5 @@
 """Sums up one run."""
 
-import heapq
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -54,7 +53,7 @@ def summary_of(store: Store, run: Run, sheet: Scoresheet | None = None) -> RunSu
 
 def _figures(store: Store, sheet: Scoresheet) -> RunSummary:
     run = sheet.run
-    positions = [sheet.shown[case] for case in heapq.nsmallest(_WORST, sheet.failing, key=sheet.lowness.__getitem__)]
+    positions = [sheet.shown[case] for case in sheet.worst(_WORST)]
     worst = {judged.item.position: _weak(judged, run) for judged in store.judged(run.id, positions=positions)}
     return RunSummary(
         id=run.id,

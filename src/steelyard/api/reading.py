@@ -8,7 +8,7 @@ from steelyard.analysis import comparison
 from steelyard.analysis.cases import case_detail, case_results
 from steelyard.analysis.results import CaseDetail, CaseResult, Comparison, RunSummary
 from steelyard.analysis.summary import summary_of
-from steelyard.api import documents
+from steelyard.api import documents, outputs
 from steelyard.api.opening import RunRef, find, find_alike, open_store
 from steelyard.errors import InputError
 from steelyard.files.cells import spread
@@ -34,11 +34,11 @@ def list_runs(name: str | None = None, limit: int | None = 20) -> list[RunSummar
 
 def summary(run: RunRef, out: PathLike | None = None, lang: Language | None = None) -> RunSummary:
     """A run's scores, counts, cost and worst cases. They are also written to `out` (.md, .pdf or .html), if given."""
-    documents.check_name(out, lang)
+    outputs.check_name(out, lang)
     with open_store() as store:
         found = find(store, run)
         if out is not None:
-            documents.refuse_inputs(store, [found], out)
+            outputs.refuse_inputs(store, [found], out)
             with documents.in_chosen_language(store, found, lang):
                 documents.save(documents.run_document(store, found, documents.form_of(out)), out)
         return summary_of(store, found)
@@ -48,11 +48,11 @@ def compare(
     baseline: RunRef, candidate: RunRef, out: PathLike | None = None, lang: Language | None = None
 ) -> Comparison:
     """Say whether the candidate is better, and write that to `out` (.md, .pdf or .html) if it is given."""
-    documents.check_name(out, lang)
+    outputs.check_name(out, lang)
     with open_store() as store:
         first, second = find_alike(store, [baseline, candidate])
         if out is not None:
-            documents.refuse_inputs(store, [first, second], out)
+            outputs.refuse_inputs(store, [first, second], out)
             with documents.in_chosen_language(store, second, lang):
                 documents.save(documents.comparison_document(store, first, second, documents.form_of(out)), out)
         return comparison.comparison_of(store, first, second)

@@ -9,7 +9,7 @@ from typing import Any, Unpack, cast
 from steelyard.analysis.evaluation import evaluation
 from steelyard.analysis.reports import diagnosis
 from steelyard.analysis.reports.diagnosis import ReportEvaluation, language_of
-from steelyard.api import documents
+from steelyard.api import documents, outputs
 from steelyard.api.bridges import blocking
 from steelyard.api.opening import RunRef, find_alike, open_store, ran
 from steelyard.api.running import SAMPLES
@@ -44,9 +44,9 @@ class ReportOptions(WorkOptions, total=False):
 async def reports(*paths: PathLike, **options: Unpack[ReportOptions]) -> ReportEvaluation:
     """Judge and diagnose reports: Markdown, Word and PDF files, folders of them, or files of {topic, report} rows."""
     out, lang = options.get("out"), options.get("lang")
-    documents.check_name(out, lang, ["csv"])
+    outputs.check_name(out, lang, ["csv"])
     if out is not None:
-        await in_thread(lambda: _refuse_doomed(out, lang, paths, options.get("sources")))
+        await in_thread(lambda: _refuse_bad_out(out, lang, paths, options.get("sources")))
     rows = report_rows([Path(path) for path in paths], notifier(options))
     async with judged_reports(rows, options) as (store, runs):
         result = await in_thread(lambda: _diagnosed(store, runs))
@@ -90,11 +90,11 @@ def diagnose(
     *runs: RunRef, case_id: str | None = None, out: PathLike | None = None, lang: Language | None = None
 ) -> ReportEvaluation:
     """The diagnoses of stored runs that were judged as reports, or of one report in them."""
-    documents.check_name(out, lang, ["csv"])
+    outputs.check_name(out, lang, ["csv"])
     with open_store() as store:
         found = find_alike(store, runs)
         if out is not None:
-            documents.refuse_inputs(store, found, out)
+            outputs.refuse_inputs(store, found, out)
         result = _diagnosed(store, found, case_id)
         _write(store, found, result, out, lang, case_id)
     return result
@@ -111,7 +111,7 @@ def _diagnosed(
     return result.model_copy(update={"reports": [each for each in result.reports if each.id == case_id]})
 
 
-def _refuse_doomed(out: PathLike, lang: Language | None, paths: Sequence[PathLike], sources: PathLike | None) -> None:
+def _refuse_bad_out(out: PathLike, lang: Language | None, paths: Sequence[PathLike], sources: PathLike | None) -> None:
     """Whatever would keep the file from being written, before anything is paid for."""
     refuse_overwriting(out, *paths)
     folders = Path(out).resolve().parents
@@ -121,12 +121,12 @@ def _refuse_doomed(out: PathLike, lang: Language | None, paths: Sequence[PathLik
         raise InputError(
             f"{out}: it is among the saved pages, and would be read as one. Write it outside their folder."
         )
-    documents.refuse_unwritable(out)
+    outputs.refuse_unwritable(out)
     if documents.form_of(out) == "pdf":
         letters = set("中文" if lang == "zh" else "")
         for row in report_rows([Path(path) for path in paths], lambda _: None):
             letters.update(row["query"], row.get("response", "")[:_OPENING])
-        documents.refuse_without_font("".join(letters))
+        outputs.refuse_without_font("".join(letters))
 
 
 def _write(
@@ -139,13 +139,13 @@ def _write(
 ) -> None:
     if out is None:
         return
-    if Path(out).suffix.lower() == ".csv":
-        write_csv(result, Path(out))
-        return
     with speaking(lang or language_of([report.topic for report in result.reports])):
         if any(lang not in (None, language_of([report.topic])) for report in result.reports):
             told = _diagnosed(store, runs, case_id, own_languages=False)
         else:
             # Summed up again, for notes in the document's language.
             told = result.model_copy(update=dict(evaluation(store, runs)))
-        documents.save(documents.reports_document(told, documents.form_of(out), own_languages=not lang), out)
+        if Path(out).suffix.lower() == ".csv":
+            write_csv(told, Path(out))
+        else:
+            documents.save(documents.reports_document(told, documents.form_of(out), own_languages=not lang), out)

@@ -1,9 +1,8 @@
 """The commands for research reports and their claims."""
 
 from collections import Counter
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Any, Literal, Unpack
 
 from typer import Argument, Option
 
@@ -12,18 +11,7 @@ from steelyard.cli.options import Lang, ModelFlags, WorkFlags
 from steelyard.cli.output import AsJson, emit, evaluate, exit_with, watched, wrote
 from steelyard.text.phrases import count
 
-
-class PageReader(StrEnum):
-    direct = "direct"
-    jina = "jina"
-    firecrawl = "firecrawl"
-
-
-class Task(StrEnum):
-    judge = "judge"
-    scrape = "scrape"
-
-
+PageReader = Literal["direct", "jina", "firecrawl"]
 Reports = Annotated[
     list[Path], Argument(metavar="FILE...", help="Markdown, Word or PDF files, folders, or rows of {topic, report}.")
 ]
@@ -41,7 +29,7 @@ def reports(
         str, Option(metavar="NAME", help="report, quant, market, diligence, lab, idea, or a path.")
     ] = "report",
     citations: Annotated[bool, Option(" /--no-citations", show_default=False, help="Read no cited page.")] = True,
-    reader: Annotated[PageReader, Option(help="How to read cited pages.")] = PageReader.direct,
+    reader: Annotated[PageReader, Option(help="How to read cited pages.")] = "direct",
     sources: Annotated[
         Path | None, Option(metavar="FOLDER", help="Take cited pages from saved copies instead.")
     ] = None,
@@ -55,7 +43,7 @@ def reports(
     """Judge research reports, check their citations, and say what to trust."""
     pages: dict[str, Any] = {
         "citations": citations,
-        "reader": reader.value,
+        "reader": reader,
         "sources": sources,
         "allow_private": allow_private,
     }
@@ -129,9 +117,9 @@ def score(
 def fact(
     inputpath: Annotated[Path, Option(metavar="FILE", help='Lines of {url: {"contexts": [sentence]}}.')],
     outputpath: Annotated[str, Option(metavar="PATH", help="A file, or a folder for it.")],
-    provider: Annotated[PageReader, Option(help="How to read the pages.")] = PageReader.direct,
+    provider: Annotated[PageReader, Option(help="How to read the pages.")] = "direct",
     limit: Annotated[int | None, Option(metavar="N", help="Accepted; as in the original, it limits nothing.")] = None,
-    task: Annotated[Task, Option(help="Label each sentence, or only save its page.")] = Task.judge,
+    task: Annotated[Literal["judge", "scrape"], Option(help="Label each sentence, or only save its page.")] = "judge",
     allow_private: AllowPrivate = False,
     as_json: AsJson = False,
     **judge: Unpack[ModelFlags],
@@ -141,8 +129,8 @@ def fact(
         facts = steelyard.fact(
             inputpath,
             outputpath,
-            provider=provider.value,
-            task=task.value,
+            provider=provider,
+            task=task,
             allow_private=allow_private,
             **judge,
             **listeners,

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from pydantic_core import from_json
 from sqlalchemy import ColumnElement, Row, Table, and_, func, literal, select
 
 from steelyard.errors import InputError
@@ -291,7 +292,7 @@ class Store:
         )
         with self.database.read() as connection:
             for position, name, status, score, explanation, evidence, key in connection.execute(query).all():
-                found[position].append(Verdict(name, status, score, explanation, evidence and loads(evidence), key))
+                found[position].append(Verdict(name, status, score, explanation, evidence and from_json(evidence), key))
         return found
 
 

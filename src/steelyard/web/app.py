@@ -53,7 +53,7 @@ def create_app(guard: Guard) -> Flask:
         as_text=as_text,
         argument=quoted_argument,
         number="{:,}".format,
-        score=lambda score: f"{round(score, 2):g}",
+        score=words.score,
         pretty=_pretty,
     )
     app.jinja_env.tests["safe_link"] = markup.is_safe_link

@@ -37,8 +37,9 @@ class Dashboard:
         # A short queue of requests is nothing to warn of.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         self._channels: dict[int, Any] = {}
+        self._app = create_app(guard)
         self._server: Any = create_server(
-            create_app(guard), self._channels, sockets=[listener], max_request_body_size=_LARGEST_REQUEST, ident=""
+            self._app, self._channels, sockets=[listener], max_request_body_size=_LARGEST_REQUEST, ident=""
         )
         self._thread = threading.Thread(target=self._server.run, daemon=True)
         self._thread.start()
@@ -50,7 +51,9 @@ class Dashboard:
         self.close()
 
     def wait(self) -> None:
-        """Until it is closed, or Ctrl-C."""
+        """Until it is closed, or Ctrl-C. The first moments go to compiling the templates, ahead of their visits."""
+        for name in self._app.jinja_env.list_templates():
+            self._app.jinja_env.get_template(name)
         # In short waits, since on Windows a long one cannot be interrupted.
         while self._thread.is_alive():
             self._thread.join(0.2)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from steelyard.analysis.shortfalls import first_wrong_step, shortfalls
@@ -196,6 +197,7 @@ def _tool_error(call: Step) -> Clue:
     return Clue("tool_result", say(f"`{call.tool}` gave an error", f"`{call.tool}` 报错"), advice)
 
 
+@lru_cache(4096)
 def _is_about(cause: Cause, name: str) -> bool:
     return bool(re.search(_WORDS[cause], name.replace("_", " "), re.IGNORECASE))
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache, cached_property
+from heapq import nsmallest
 from math import inf
 from typing import Any, Protocol
 
@@ -83,6 +84,10 @@ class Scoresheet(Tally):
     def failing(self) -> list[int]:
         """The cases that did not pass."""
         return [case for case, lowness in enumerate(self.lowness) if lowness < inf]
+
+    def worst(self, most: int) -> list[int]:
+        """Of the failing cases, the lowest first."""
+        return nsmallest(most, self.failing, key=self.lowness.__getitem__)
 
     def fails(self, case: int) -> bool:
         return self.lowness[case] < inf

@@ -70,9 +70,6 @@ def diagnosis_outline(evaluation: ReportEvaluation, *, whole: bool, own_language
 
 
 def ranking(reports: Sequence[Diagnosis], versions: bool, width: int) -> Table:
-    def number(score: float | None) -> str:
-        return "-" if score is None else f"{round(score, 2):g}"
-
     def share(part: int, total: int) -> str:
         return say(f"{part} of {total}", f"{part}/{total}") if total else "-"
 
@@ -80,8 +77,8 @@ def ranking(reports: Sequence[Diagnosis], versions: bool, width: int) -> Table:
         say("report", "报告"): [f"{report.rank}. {short_topic(report, width)}" for report in reports],
         say("id", "编号"): [report.id for report in reports],
         say("version", "版本"): [report.version if versions else "-" for report in reports],
-        words.measure("overall"): [number(report.overall) for report in reports],
-        words.measure(REPETITION): [number(report.scores.get(REPETITION)) for report in reports],
+        words.measure("overall"): [words.score(report.overall) for report in reports],
+        words.measure(REPETITION): [words.score(report.scores.get(REPETITION)) for report in reports],
         status_name("supported"): [share(each.citations.supported, each.citations.total) for each in reports],
         say("checked", "已核查"): [share(each.citations.checked, each.citations.total) for each in reports],
     }

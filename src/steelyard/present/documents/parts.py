@@ -85,4 +85,4 @@ def case(judged: Judged, run: Run, note: str) -> Iterator[Block]:
 
 
 def out_of(score: float, top: int) -> str:
-    return f"{round(score, 2):g}/{top}"
+    return f"{words.score(score)}/{top}"

@@ -1,11 +1,10 @@
 """The outline of one run."""
 
-import heapq
 from collections.abc import Iterator
 
 from steelyard.analysis.results import Mean, RunSummary
 from steelyard.analysis.scores.kept import sheet_of
-from steelyard.analysis.scores.scoresheet import Scoresheet
+from steelyard.analysis.scores.scoresheet import Scoresheet, Total
 from steelyard.analysis.scores.spread import Spread
 from steelyard.analysis.shortfalls import worst_answers
 from steelyard.analysis.summary import summary_of
@@ -81,7 +80,7 @@ def _tags(summary: RunSummary) -> Iterator[Block]:
         first = say(
             f"Tag, the weakest {len(rows)} of {len(slices):,}", f"标签（{len(slices):,} 个中最弱的 {len(rows)} 个）"
         )
-        header = first if len(rows) < len(slices) else say("Tag", "标签"), *map(words.measure, ("overall", "pass rate"))
+        header = first if len(rows) < len(slices) else say("Tag", "标签"), *map(words.measure, Total)
         yield Heading(say("By tag", "按标签"), note=say("The weakest first", "由弱到强"))
         yield Charts([chart], table=Table(header, rows))
 
@@ -106,7 +105,7 @@ def _repeats(summary: RunSummary) -> Iterator[Block]:
 
 
 def _worst(store: Store, sheet: Scoresheet) -> Iterator[Block]:
-    worst, failing = heapq.nsmallest(_WORST, sheet.failing, key=sheet.lowness.__getitem__), len(sheet.failing)
+    worst, failing = sheet.worst(_WORST), len(sheet.failing)
     if worst:
         note = say(
             f"{len(worst)} of the {failing:,} that did not pass", f"{failing:,} 个未通过用例中的 {len(worst)} 个"

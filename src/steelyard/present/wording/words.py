@@ -52,6 +52,11 @@ def ranked(runs: Sequence[RunSummary]) -> list[RunSummary]:
     return sorted(runs, key=lambda run: (not run.overall.n, -(run.overall.mean or 0), -(run.pass_rate.mean or 0)))
 
 
+def score(value: float | None) -> str:
+    """One answer's, which has no interval."""
+    return "-" if value is None else f"{round(value, 2):g}"
+
+
 def cost(usd: float | None) -> str:
     return say("cost unknown", "费用未知") if usd is None else f"${usd:,.{4 if 0 < usd < 1 else 2}f}"
 
