@@ -99,6 +99,14 @@ def test_a_baseline_may_be_a_stored_run_or_the_versions_own_last_run():
         assert (found.status, first.id in found.message) == ("failed", True)
 
 
+def test_a_regression_does_not_pass_by_being_run_again():
+    against_itself = {"no_regression": {"baseline": "v", "margin": 0.5}}
+    steelyard.run(scored(rows([5] * 80)))
+    assert [gate(rows([3] * 80), against_itself).status for _ in range(2)] == ["failed", "failed"]
+    steelyard.run(scored(rows([3] * 80), against_itself), gates=False)
+    assert gate(rows([3] * 80), against_itself).status == "passed"
+
+
 def test_a_resumed_run_is_not_its_own_baseline():
     steelyard.run(scored(rows([5] * 80)))
     found = gate(rows([5] * 80), {"no_regression": {"baseline": "v", "margin": 0.3}}, resume=True)

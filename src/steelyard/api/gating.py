@@ -23,6 +23,7 @@ from steelyard.nouns.outcome import scale
 from steelyard.nouns.rubric import OVERALL
 from steelyard.nouns.run import Run, Selection
 from steelyard.processes.threads import in_thread
+from steelyard.store import standing
 from steelyard.store.store import Store
 from steelyard.text.phrases import choices
 
@@ -80,8 +81,15 @@ class Gating:
             except InputError as error:
                 # Checked at the start, but a resumed run may turn out to have been its own baseline.
                 baseline = str(error)
-        keepers = (Keeper(self._store, sheet_of(self._store, run), baseline, self._whole_tags) for run in gated)
-        return [keeper.result(gate) for keeper in keepers for gate in self._gates]
+        results = []
+        for run in gated:
+            keeper = Keeper(self._store, sheet_of(self._store, run), baseline, self._whole_tags)
+            own = [(gate.kind, keeper.result(gate)) for gate in self._gates]
+            results += [result for _, result in own]
+            if not isinstance(baseline, str):
+                held = all(result.status == "passed" for kind, result in own if kind == "no_regression")
+                standing.keep(self._store, run, f"no regression {run.id}", {"held": held})
+        return results
 
     def exempt(self) -> str | None:
         """What to say where no version that is to run is gated."""
@@ -145,11 +153,16 @@ class Gating:
         except InputError as error:
             raise InputError(f"{self._place}, baseline: {error} To make its first run, add --no-gates.") from None
         if found and found.id in (ids := {run.id for run in runs}):
-            found = next((run for run in store.runs(reference) if run.suite.whole and run.id not in ids), None)
+            earlier = (run for run in store.runs(reference) if run.suite.whole and run.id not in ids)
+            found = next(filter(self._was_accepted, earlier), None)
         if not found:
             raise InputError(f"There is no earlier run of '{reference}' to be the baseline.")
         refuse_partial(found)
         return sheet_of(store, found)
+
+    def _was_accepted(self, run: Run) -> bool:
+        """Or else a build that is run again would be held against its own regression, and pass."""
+        return all(last["held"] for last in standing.history(self._store, run, f"no regression {run.id}", 1))
 
     def _refuse_unlike(self, baseline: Run, run: Run) -> None:
         assert self._settings

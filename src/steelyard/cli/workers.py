@@ -7,7 +7,7 @@ from typer import Option
 
 import steelyard
 from steelyard.cli.options import RunName
-from steelyard.cli.output import AsJson, emit, evaluate, reported
+from steelyard.cli.output import AsJson, emit, evaluate
 
 
 def worker(
@@ -17,8 +17,7 @@ def worker(
     ] = None,
 ) -> None:
     """Work on the runs that are handed to a broker, until stopped."""
-    with reported(as_json=False):
-        steelyard.worker(broker, slots=slots)
+    steelyard.worker(broker, slots=slots)
 
 
 def attach(run: RunName, as_json: AsJson = False) -> None:
@@ -28,8 +27,7 @@ def attach(run: RunName, as_json: AsJson = False) -> None:
 
 def cancel(run: RunName, as_json: AsJson = False) -> None:
     """Stop the workers on a run. What is finished is kept."""
-    with reported(as_json):
-        result = steelyard.cancel(run)
+    result = steelyard.cancel(run)
     lines = [
         f"{each.name} ({each.id}) had finished."
         if not each.pending

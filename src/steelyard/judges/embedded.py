@@ -18,6 +18,8 @@ from steelyard.runtime import Runtime
 from steelyard.text.jsontext import digest, dumps, loads
 from steelyard.text.phrases import in_language, shorten
 
+# Raising it has results worked out anew. It is for a fix of cases so rare that earlier runs stay comparable.
+_FIXES = 1
 _COUNTED = {
     "context": (
         "{good} of {all} statements follow from the context and tool results.",
@@ -62,7 +64,7 @@ class LocalWork:
 
     async def once(self, model: str, prompt: str, work: Callable[[], Any], place: Place) -> tuple[Any, str]:
         """The result of `work` as JSON values, and its key. `prompt` must hold all that the work depends on."""
-        key = digest([model, prompt])
+        key = digest([model, prompt, _FIXES])
         async with self._journal.reuse(key) as reply:
             if reply is None and self._dry:
                 raise Pending("This is a dry run")

@@ -13,7 +13,7 @@ from steelyard.text.extras import extra_command
 
 # The first reads English better; the second reads all else.
 DEFAULT_MODELS = ("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli")
-METHOD = 3  # Raise it with any change that moves scores, so that old and new are never compared.
+METHOD = 2  # Raise it with any change that moves scores, so that old and new are never compared.
 SURE = 0.9  # At this probability a sentence has full credit, and no more is read for it.
 
 _PACKAGES = ("torch", "transformers", "py3langid", "babel")

@@ -12,7 +12,7 @@ from steelyard.local.entailment import require_extra
 from steelyard.local.figures import figures
 from steelyard.text.letters import size
 
-METHOD = 2  # Raise it with any change that moves scores, so that old and new are never compared.
+METHOD = 1  # Raise it with any change that moves scores, so that old and new are never compared.
 
 _SHORTEST = 30  # bytes; less is a label, which sections share without repeating each other
 _RELATED = 0.55  # the cosine below which two sentences never count
