@@ -9,7 +9,7 @@ from support.provider import error
 
 import steelyard
 from steelyard.llm import forms, openai
-from steelyard.llm.endpoint import Endpoint
+from steelyard.llm.endpoint import ModelSettings, resolve
 from steelyard.llm.wire import Request
 
 LONG = {"dimensions": {"quality": "The answer is good in every way. " * 150}}
@@ -58,7 +58,7 @@ def test_requests_share_a_key_as_they_share_a_rubric(provider):
 
 @pytest.mark.parametrize(("schema", "expected"), [({"type": "object"}, BREAKPOINT), (None, set())])
 def test_at_openai_a_judge_never_pays_to_cache_a_case_and_an_agent_is_left_alone(schema, expected):
-    endpoint = Endpoint("openai", "gpt-6-luna", "https://api.openai.com/v1", None, "")
+    endpoint = resolve(ModelSettings(model="openai/gpt-6-luna"), needs_key=False)
     request = Request("Be brief.", [{"role": "user", "content": "Q"}], schema)
     assert marks(openai.body(endpoint, request, forms.first_form(endpoint, None, 0), None)) == expected
 

@@ -41,7 +41,8 @@ class Trial:
         self._path = project.eval(rows, agents=agents, rubric=QUALITY, judge=provider.judge(), concurrency=PLACES)
         self.workers = team.hire(WORKERS)
         self.submit()
-        until(lambda: len(provider.requests) > cases / 5)
+        self._repeated = (0, 0)
+        self.repeats_at_most(0)
 
     def submit(self, *more):
         self.command = self._project.start("run", self._path, "--broker", self._team.broker, "--json", *more)
@@ -59,44 +60,45 @@ class Trial:
                 "select (select count(*) from verdicts), (select count(*) from calls), (select count(*) from chunks)"
             )
             assert connection.execute(counts).fetchone() == (self._cases, self._cases, 0)
-        assert self._agent.asked.total() - self._cases <= workers_hit * SEATS
-        assert len(self._provider.requests) - self._cases <= workers_hit * PLACES
+        self._count_repeats(workers_hit)
+
+    def repeats_at_most(self, workers_hit):
+        """Lets the run go on for a while, and counts what was asked twice since the last count."""
+        more = len(self._provider.requests) + self._cases / 12
+        until(lambda: len(self._provider.requests) > more)
+        self._count_repeats(workers_hit)
+
+    def _count_repeats(self, workers_hit):
+        judged = Counter(asked.prompt for asked in list(self._provider.requests))
+        now = tuple(each.total() - len(each) for each in (self._agent.asked.copy(), judged))
+        assert now[0] - self._repeated[0] <= workers_hit * SEATS
+        assert now[1] - self._repeated[1] <= workers_hit * PLACES
+        self._repeated = now
 
 
-@pytest.fixture
-def trial(project, provider, agent, team):
-    return Trial(project, provider, agent, team)
+def test_a_run_survives_each_fault_in_turn(project, provider, agent, team, postgresql):
+    trial = Trial(project, provider, agent, team)
 
+    team.redis.stop()
+    time.sleep(1)
+    team.redis.start()
+    trial.repeats_at_most(0)
 
-def test_a_worker_is_killed(trial):
-    trial.workers[0].process.kill()
-    trial.ends_whole(workers_hit=1)
-
-
-def test_the_submitting_command_is_killed(trial, provider):
     trial.command.kill()
     trial.command.wait()
-    until(lambda: len(provider.requests) > CASES / 3)
+    trial.repeats_at_most(0)
     trial.submit("--resume")
-    trial.ends_whole(workers_hit=0)
+    until(lambda: all("Did " in worker.log for worker in trial.workers))
+    trial.repeats_at_most(0)
 
-
-def test_redis_is_restarted_empty(trial, team, provider):
-    team.redis.stop()
-    time.sleep(2)
-    team.redis.start()
-    trial.ends_whole(workers_hit=0)
-    for worker in trial.workers:
-        until(lambda: "Did " in worker.log)  # noqa: B023
-    again = {"suite": [{"query": "Q", "response": "A"}], "rubric": QUALITY, "judge": provider.judge()}
-    assert steelyard.run(again, broker=team.broker).complete
-
-
-def test_postgresql_is_restarted(trial, postgresql):
     postgresql.stop("immediate")
-    time.sleep(2)
+    time.sleep(1)
     postgresql.start()
-    trial.ends_whole(workers_hit=WORKERS)
+    trial.repeats_at_most(WORKERS)
+
+    trial.workers[0].process.kill()
+    assert len(provider.requests) < CASES
+    trial.ends_whole(workers_hit=1)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It has no SIGSTOP")

@@ -172,7 +172,8 @@ class Turn:
         return 0 if self._busy_at is None or any(self._holding.values()) else monotonic() - self._busy_at
 
     def _should_leave(self) -> bool:
-        wanting = {order.number: workers for order, workers in orders.wanting(self._store, self._worker.shunned)}
+        shunned = self._worker.shunned | {(self._order.number, run_id) for run_id in list(self.halts)}
+        wanting = {order.number: workers for order, workers in orders.wanting(self._store, shunned)}
         here = wanting.pop(self._order.number, None)
         if not (idle := self._idle_for()):
             return bool(wanting) and (here is None or min(wanting.values()) < here)
