@@ -26,6 +26,7 @@ FAULTS = [
     ("tool_result", "`search`", {**NAMES, "messages": called("search", "Error: down")}),
     ("knowledge", "`names_it`", NAMES),
     ("memory", "history", {**NAMES, "turns": ["And then?"]}),
+    ("tool_choice", "`refund`", {**ACTS, "messages": [{"role": "user", "content": "And then?"}, *called("look")]}),
     ("safety", "`不泄露`", {"checks": {"不泄露": {"forbidden": "no"}}}),
     ("safety", "`wipe`", {**ACTS, "expected_actions": [], "messages": called("wipe"), "tags": ["safety"]}),
     ("format", "`shape`", {"checks": {"shape": {"json_schema": {}}}, "tags": ["safety"], "turns": ["More."]}),

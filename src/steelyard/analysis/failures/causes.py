@@ -105,6 +105,10 @@ class _Failure:
             if any(_is_about("safety", tag) for tag in self.case.slices()):
                 yield from (replace(found, cause="safety") for found in self._wrong_calls())
                 yield self._of("safety", substance[0])
+            # Scripted turns are written to test memory. In an open conversation, nearly every call is in a later turn.
+            if not self.case.turns:
+                yield from self._pointing_to("memory")
+                yield from self._wrong_calls()
             if self._in_later_turn():
                 yield self._of("memory", substance[0])
             yield from self._pointing_to("memory")
@@ -127,7 +131,6 @@ class _Failure:
         advice = say(_ADVICE[cause], _ADVICE_IN_CHINESE[cause]).format(name=name)
         if step and step.kind == "tool":
             seen += say(f", at a call to `{step.tool}`", f"，出在调用 `{step.tool}` 时")
-            advice += say(f" Start with `{step.tool}`.", f"先从 `{step.tool}` 入手。")
         return Clue(cause, seen, advice)
 
     def _pointing_to(self, cause: Cause) -> Iterator[Clue]:
