@@ -268,3 +268,14 @@ def test_a_read_only_store_says_so_before_an_answer_is_read_and_still_shows_the_
                 assert "3 labelled answers" in judge.read().decode()
         finally:
             server.terminate()
+
+
+def test_starting_the_dashboard_draws_no_queue_and_leaves_the_callers_language(project):
+    run(200)
+
+    with steelyard.view(0):
+        queue = steelyard.queue_runs("v1", sample=20)
+
+    assert queue.random == 20
+    with pytest.raises(steelyard.InputError, match="The review queue has no item"):
+        steelyard.give_label(queue, "none", {"quality": 3})

@@ -6,13 +6,14 @@ from math import isnan
 from random import Random
 
 from steelyard.analysis.failures.groups import Failed, failed_cases
+from steelyard.analysis.scores.kept import kept
 from steelyard.analysis.scores.scoresheet import Measure, Scoresheet, Total
 from steelyard.analysis.scores.spread import Spread
 from steelyard.analysis.shortfalls import first_wrong_step, reasons, shortfalls
 from steelyard.nouns.verdict import Status
 from steelyard.store.finding import keys_with_text
 from steelyard.store.store import Store
-from steelyard.text.phrases import shorten
+from steelyard.text.phrases import language, shorten
 
 # Finding a cause means reading the case's whole trace.
 MOST_EXPLAINED = 300
@@ -50,7 +51,11 @@ class Glimpse:
 
 def explained(store: Store, sheet: Scoresheet) -> dict[int, Failed]:
     """The failed cases with their causes: all of them, or a random sample where they are many."""
-    return failed_cases(store, sheet, Random(0).sample(sheet.failing, min(len(sheet.failing), MOST_EXPLAINED)))
+
+    def work() -> dict[int, Failed]:
+        return failed_cases(store, sheet, Random(0).sample(sheet.failing, min(len(sheet.failing), MOST_EXPLAINED)))
+
+    return kept(store, sheet.run, f"causes in {language.get()}", sheet.stamp, dict[int, Failed], work)
 
 
 def chosen(store: Store, sheet: Scoresheet, wanted: Wanted) -> Sequence[int]:

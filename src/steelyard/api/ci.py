@@ -7,8 +7,8 @@ from pathlib import Path
 from steelyard.analysis.gates.baseline import write_baseline
 from steelyard.analysis.gates.results import GatedEvaluation
 from steelyard.analysis.gates.testcases import COMPLETE, Kind, Tested, as_tests
+from steelyard.api.finding import RunRef, find, open_store
 from steelyard.api.gating import gated_versions
-from steelyard.api.opening import RunRef, find, open_store
 from steelyard.engine import evaluate, plan
 from steelyard.engine.evalfile import Eval, read_eval
 from steelyard.engine.options import GateOptions

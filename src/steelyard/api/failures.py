@@ -10,7 +10,7 @@ from steelyard.analysis.scores.kept import sheet_of
 from steelyard.analysis.scores.scoresheet import Scoresheet
 from steelyard.analysis.shortfalls import reasons, worst_answers
 from steelyard.api.bridges import blocking
-from steelyard.api.opening import RunRef, find, open_store
+from steelyard.api.finding import RunRef, find, open_store
 from steelyard.engine.evalfile import read_eval
 from steelyard.engine.jobs import Jobs
 from steelyard.engine.options import JudgeOptions, ModelOptions

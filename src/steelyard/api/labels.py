@@ -12,7 +12,8 @@ from steelyard.analysis.trust.imported import Imported
 from steelyard.analysis.trust.labelled import rubric_of
 from steelyard.analysis.trust.review import Review, ReviewItem, ReviewQueue
 from steelyard.api.bridges import blocking
-from steelyard.api.opening import RunRef, current_runs, find, find_alike, open_store, whole_suite
+from steelyard.api.finding import RunRef, find, find_alike, open_store
+from steelyard.api.opening import current_runs, whole_suite
 from steelyard.engine.evalfile import Eval, Source, read_eval
 from steelyard.engine.options import JudgeOptions
 from steelyard.errors import InputError

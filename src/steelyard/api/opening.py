@@ -1,40 +1,17 @@
-"""What the public functions start from: the store, a run in it, and an eval's suite."""
+"""What the public functions start from: an eval's suite, with the store."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
-from steelyard.analysis.likeness import refuse_unlike
-from steelyard.analysis.results import RunSummary
 from steelyard.engine import evaluate
 from steelyard.engine.evalfile import Eval
 from steelyard.engine.options import JudgeOptions, RunOptions, notifier
 from steelyard.errors import InputError
-from steelyard.files.environment import load_environment
 from steelyard.files.suite import Suite
 from steelyard.nouns.run import Run
 from steelyard.processes.threads import in_thread
 from steelyard.store.store import Store
-
-RunRef = str | RunSummary
-
-
-def open_store() -> Store:
-    load_environment()
-    return Store(create=False)
-
-
-def find(store: Store, run: RunRef) -> Run:
-    return store.find(run.id if isinstance(run, RunSummary) else run)
-
-
-def find_alike(store: Store, runs: Sequence[RunRef]) -> list[Run]:
-    found = [find(store, run) for run in runs]
-    if not found:
-        raise InputError("Name at least one run. `steelyard runs` lists them.")
-    for run in found[1:]:
-        refuse_unlike(found[0], run)
-    return found
 
 
 @asynccontextmanager

@@ -8,7 +8,7 @@ from steelyard.analysis.trust import pairwise as analysis
 from steelyard.analysis.trust.asked import Asked, asked
 from steelyard.analysis.trust.pairwise import HeadToHead, PairwiseCalibration
 from steelyard.api.bridges import blocking
-from steelyard.api.opening import RunRef, find, open_store
+from steelyard.api.finding import RunRef, find, open_store
 from steelyard.engine import pairwise, plan
 from steelyard.engine.evalfile import Eval, Source, read_eval
 from steelyard.engine.jobs import Jobs

@@ -9,7 +9,7 @@ from steelyard.analysis.cases import case_detail, case_results
 from steelyard.analysis.results import CaseDetail, CaseResult, Comparison, RunSummary
 from steelyard.analysis.summary import summary_of
 from steelyard.api import documents, outputs
-from steelyard.api.opening import RunRef, find, find_alike, open_store
+from steelyard.api.finding import RunRef, find, find_alike, open_store
 from steelyard.errors import InputError
 from steelyard.files.cells import spread
 from steelyard.files.written import PathLike

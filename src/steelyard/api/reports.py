@@ -11,7 +11,8 @@ from steelyard.analysis.reports import diagnosis
 from steelyard.analysis.reports.diagnosis import ReportEvaluation, language_of
 from steelyard.api import documents, outputs
 from steelyard.api.bridges import blocking
-from steelyard.api.opening import RunRef, find_alike, open_store, ran
+from steelyard.api.finding import RunRef, find_alike, open_store
+from steelyard.api.opening import ran
 from steelyard.api.running import SAMPLES
 from steelyard.engine.evalfile import read_eval
 from steelyard.engine.options import RunOptions, WorkOptions, notifier

@@ -12,7 +12,8 @@ from steelyard.analysis.likeness import rejudge_command, unlike, unlike_checks
 from steelyard.analysis.scores.kept import sheet_of
 from steelyard.analysis.scores.scoresheet import Scoresheet
 from steelyard.api.bridges import blocking
-from steelyard.api.opening import RunRef, find, open_store, opened, ran
+from steelyard.api.finding import RunRef, find, open_store
+from steelyard.api.opening import opened, ran
 from steelyard.api.running import gates_of, run_gated
 from steelyard.engine import plan
 from steelyard.engine.evalfile import Eval, EvalFile, Source, read_eval

@@ -8,7 +8,8 @@ from steelyard.analysis.evaluation import evaluation
 from steelyard.analysis.gates.results import GatedEvaluation
 from steelyard.analysis.referee import Referee
 from steelyard.api.bridges import blocking
-from steelyard.api.opening import RunRef, find, open_store, opened
+from steelyard.api.finding import RunRef, find, open_store
+from steelyard.api.opening import opened
 from steelyard.engine import evaluate, plan
 from steelyard.engine.evalfile import Eval, Source, read_eval
 from steelyard.engine.options import GateOptions, RunOptions, notifier

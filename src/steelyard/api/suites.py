@@ -9,7 +9,7 @@ from typing import Unpack, cast
 from steelyard.analysis.suites.changes import SuiteChanges, suite_changes
 from steelyard.analysis.suites.coverage import SuiteCheck, ValidEval, check_cases
 from steelyard.api.bridges import blocking
-from steelyard.api.opening import RunRef, find, open_store
+from steelyard.api.finding import RunRef, find, open_store
 from steelyard.engine.expansion import Expansion, Grower, Wanted
 from steelyard.engine.options import JudgeOptions, Listeners, notifier
 from steelyard.engine.seeds import Seeds, SuiteSource, read_seeds

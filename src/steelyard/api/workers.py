@@ -8,7 +8,7 @@ from steelyard.analysis.evaluation import evaluation
 from steelyard.analysis.results import Evaluation
 from steelyard.analysis.summary import summary_of
 from steelyard.api.bridges import blocking
-from steelyard.api.opening import RunRef, find, open_store
+from steelyard.api.finding import RunRef, find, open_store
 from steelyard.engine.options import Listeners, notifier
 from steelyard.engine.workers.brief import Brief
 from steelyard.engine.workers.following import Follower
@@ -16,7 +16,7 @@ from steelyard.engine.workers.handing import CANCELLED, going_on
 from steelyard.errors import InputError
 from steelyard.files.environment import load_environment
 from steelyard.processes.threads import in_thread
-from steelyard.store import orders
+from steelyard.store import activity, orders
 from steelyard.store.orders import Order
 from steelyard.store.store import Store
 from steelyard.text.phrases import print_note
@@ -42,14 +42,14 @@ async def attach(run: RunRef, **options: Unpack[Listeners]) -> Evaluation:
     with open_store() as store:
         order = _order_of(store, run)
         follower = Follower(store, order, note, options.get("on_progress"))
-        follower.handed = follower.total = sum((await follower.look()).left.values())
+        follower.handed = follower.total
         try:
             await follower.wait()
         except asyncio.CancelledError:
             note(going_on(order))
             raise
         if Brief.model_validate_json(order.brief).file.gates:
-            note("The eval's gates are not applied here. `steelyard run EVAL --resume` applies them to these runs.")
+            note("Gates are not applied here. The command that handed the run over applies them, with --resume.")
         return await _summed_up(store, order)
 
 
@@ -59,7 +59,13 @@ async def cancel(run: RunRef, **options: Unpack[Listeners]) -> Evaluation:
     with open_store() as store:
         order = _order_of(store, run)
         follower = Follower(store, order, notifier(options), None)
-        if (await follower.look()).left:
+        if (
+            order.state == "closed"
+            and not orders.has_chunks(store, order)
+            and activity.active(store) & {*order.run_ids}
+        ):
+            raise InputError(f"No worker is on run {order.run_ids[0]} now. Ctrl-C stops the command that runs it.")
+        if order.state != "closed":
             for run_id in order.run_ids:
                 store.set_stopped(run_id, CANCELLED)
         orders.stop(store, order, "closed")

@@ -9,8 +9,10 @@ import threading
 import webbrowser
 from collections.abc import Sequence
 from contextlib import suppress
+from contextvars import copy_context
 from typing import Any, Self
 
+from flask import Flask
 from waitress.server import create_server
 
 from steelyard.errors import InputError
@@ -19,6 +21,7 @@ from steelyard.store.database import NoStore
 from steelyard.store.store import Store
 from steelyard.web.app import create_app
 from steelyard.web.guard import Guard, is_loopback
+from steelyard.web.warming import warm
 
 DEFAULT_PORT = 7878
 _SHORTEST_TOKEN = 16
@@ -28,18 +31,17 @@ _LARGEST_REQUEST = 2**20
 class Dashboard:
     """It serves from threads of its own until it is closed."""
 
-    def __init__(self, listener: socket.socket, guard: Guard) -> None:
+    def __init__(self, listener: socket.socket, app: Flask, token: str) -> None:
         host, port = listener.getsockname()[:2]
         host = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
         self.address = f"http://{host}:{port}/"
-        self.url = self.address + (f"?token={guard.token}" if guard.token else "")
+        self.url = self.address + (f"?token={token}" if token else "")
         """The address with the token, where one is needed."""
         # A short queue of requests is nothing to warn of.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         self._channels: dict[int, Any] = {}
-        self._app = create_app(guard)
         self._server: Any = create_server(
-            self._app, self._channels, sockets=[listener], max_request_body_size=_LARGEST_REQUEST, ident=""
+            app, self._channels, sockets=[listener], max_request_body_size=_LARGEST_REQUEST, ident=""
         )
         self._thread = threading.Thread(target=self._server.run, daemon=True)
         self._thread.start()
@@ -51,9 +53,7 @@ class Dashboard:
         self.close()
 
     def wait(self) -> None:
-        """Until it is closed, or Ctrl-C. The first moments go to compiling the templates, ahead of their visits."""
-        for name in self._app.jinja_env.list_templates():
-            self._app.jinja_env.get_template(name)
+        """Until it is closed, or Ctrl-C."""
         # In short waits, since on Windows a long one cannot be interrupted.
         while self._thread.is_alive():
             self._thread.join(0.2)
@@ -83,11 +83,15 @@ def view(
         raise InputError(
             f"STEELYARD_TOKEN needs {_SHORTEST_TOKEN} or more letters, digits, - or _. Unset it to have one made."
         )
-    listener = _listen(host, port)
+    # A port that cannot be had is told at once, but it answers only when the pages are ready.
+    with _listen(host, port) as trial:
+        address = trial.getsockname()[0]
     # Another name means a proxy or a tunnel, through which others reach even a loopback address.
-    if not token and (allow_hosts or not is_loopback(listener.getsockname()[0])):
+    if not token and (allow_hosts or not is_loopback(address)):
         token = secrets.token_urlsafe(24)
-    dashboard = Dashboard(listener, Guard(token or None, [host, *allow_hosts]))
+    app = create_app(Guard(token or None, [host, *allow_hosts]))
+    copy_context().run(warm, app, token)  # A visit sets the language, which must not become the caller's.
+    dashboard = Dashboard(_listen(address, port), app, token)
     if open_browser:
         webbrowser.open(dashboard.url)
     return dashboard

@@ -1,12 +1,17 @@
 """The store, as a request sees it."""
 
-from flask import abort, g
+from flask import abort, current_app, g
 
+from steelyard.analysis.scores import kept
+from steelyard.analysis.scores.scoresheet import Scoresheet
 from steelyard.errors import InputError
 from steelyard.nouns.run import Run
+from steelyard.store import activity, figures
 from steelyard.store.database import StoreDown
 from steelyard.store.store import Judged, Store
 from steelyard.text.phrases import say
+
+_SHEETS_HELD = 2
 
 
 def store() -> Store:
@@ -30,6 +35,16 @@ def run_named(reference: str) -> Run:
         raise
     except InputError as error:
         abort(404, say(str(error), f"没有名称或编号为“{reference}”的运行。"))
+
+
+def sheet_of(run: Run) -> Scoresheet:
+    """The last few are held in memory, since unpacking a large one is most of a page's time."""
+    held: list[Scoresheet] = current_app.extensions.get("sheets", [])
+    stamp = figures.stamp(store(), run.id)
+    sheet = next((each for each in held if (each.stamp, each.run) == (stamp, run)), None) or kept.sheet_of(store(), run)
+    if run.id not in activity.active(store()):
+        current_app.extensions["sheets"] = [sheet, *(each for each in held if each.run.id != run.id)][:_SHEETS_HELD]
+    return sheet
 
 
 def judged_at(run: Run, position: int) -> Judged:

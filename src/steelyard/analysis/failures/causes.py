@@ -131,6 +131,7 @@ class _Failure:
         advice = say(_ADVICE[cause], _ADVICE_IN_CHINESE[cause]).format(name=name)
         if step and step.kind == "tool":
             seen += say(f", at a call to `{step.tool}`", f"，出在调用 `{step.tool}` 时")
+            advice += say(f" See the calls to `{step.tool}`.", f"请查看对 `{step.tool}` 的调用。")
         return Clue(cause, seen, advice)
 
     def _pointing_to(self, cause: Cause) -> Iterator[Clue]:

@@ -1,5 +1,6 @@
 """A run's failed cases grouped by cause, and the slices of the suite on which it is weak."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from steelyard.nouns.record import Record
 from steelyard.store.store import Store
 from steelyard.text.phrases import count, quoted_argument, shorten
 
+_SENTENCE = re.compile(r"(?<=\.) (?=[A-Z])|(?<=。)(?=.)")
 _EXAMPLES = 3
 
 
@@ -121,7 +123,7 @@ def _group(cause: Cause, members: Sequence[Failed], fix: str | None) -> FailureG
         cause=cause,
         count=len(members),
         seen=seen,
-        fix=fix or " ".join(dict.fromkeys(each.clue.advice for each in typical)),
+        fix=fix or " ".join(dict.fromkeys(part for each in typical for part in _SENTENCE.split(each.clue.advice))),
         examples=[each.case for each in examples],
         ids=[each.case.id for each in members],
     )

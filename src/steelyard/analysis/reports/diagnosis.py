@@ -8,7 +8,6 @@ from statistics import fmean
 from steelyard.analysis.cases import case_results
 from steelyard.analysis.reports.overruling import ReviewedClaim, reviewed_claims
 from steelyard.analysis.results import CaseResult, Evaluation
-from steelyard.document.citations import uncited_claims
 from steelyard.errors import InputError
 from steelyard.nouns.findings import CITATIONS, REPETITION, STATUS_OF_LABEL, SectionPair
 from steelyard.nouns.label import Label
@@ -117,6 +116,8 @@ def merit(overall: float | None, scores: Mapping[str, float | None]) -> tuple[fl
 
 def diagnosis_of(run: Run, result: CaseResult, given: dict[str, list[Label]], within: slice = WHOLE) -> Diagnosis:
     """Unranked. Finding uncited claims takes seconds in a long text, so it can be kept `within` a part."""
+    from steelyard.document.citations import uncited_claims  # Its patterns are slow to compile.
+
     verdicts = result.verdicts
     claims = reviewed_claims(run, result, given)
     pairs = [SectionPair(**pair) for pair in _evidence(verdicts.get(REPETITION))]

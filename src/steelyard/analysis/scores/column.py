@@ -1,6 +1,7 @@
 """A run's scores on one measure."""
 
 from array import array
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import compress
@@ -41,7 +42,15 @@ class Column:
         """Each case's mean score, once all are added; NaN where it has none."""
         if self.known.count(1) == len(self.known):
             return self.sums
-        return array("d", [total / known if known else nan for total, known in zip(self.sums, self.known, strict=True)])
+        found = self.sums[:]
+        for case in [case for case, known in enumerate(self.known) if known != 1]:
+            found[case] = found[case] / self.known[case] if self.known[case] else nan
+        return found
+
+    @cached_property
+    def tally(self) -> Counter[float]:
+        """How many cases have each mean score."""
+        return Counter(compress(self.given, self.known))
 
     @cached_property
     def corrected(self) -> "array[float]":

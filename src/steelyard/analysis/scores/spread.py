@@ -1,8 +1,6 @@
 """How a run's cases are spread over a measure's scale."""
 
-from collections import Counter
 from collections.abc import Iterable
-from itertools import compress
 from math import floor
 
 from steelyard.analysis.scores.column import Column
@@ -13,7 +11,7 @@ class Spread:
 
     def __init__(self, column: Column) -> None:
         self._column, span = column, column.high - column.low
-        tally = Counter(compress(column.given, column.known))
+        tally = column.tally
         whole = all(score.is_integer() for score in tally)
         self._steps = span if whole and span <= 10 else 2 * span if 2 < span <= 5 else 10
         self._nearest = {score: self._mark(floor((score - column.low) / span * self._steps + 0.5)) for score in tally}

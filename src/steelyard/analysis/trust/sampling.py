@@ -4,12 +4,13 @@ Both kinds are drawn by case, with every version's answer, so that a reviewer ca
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from math import ceil
 from statistics import fmean
 
+from steelyard.analysis.scores.kept import kept
 from steelyard.analysis.trust.labelled import Labelled, labelled, rubric_of
 from steelyard.analysis.trust.standing import votes
 from steelyard.judges.joined.votes import is_doubtful
@@ -36,14 +37,26 @@ class _Candidate:
 
 def draw(store: Store, runs: list[Run], sample: int | None) -> None:
     """Make the queue, or bring it up to date. `sample` counts the random answers of all versions; it only grows."""
+    for run, entries in zip(runs, planned(store, runs, sample), strict=True):
+        if sorted(entries) != sorted(queue.entries(store, run.answers_id)):
+            queue.replace(store, run.answers_id, entries)
+
+
+def planned(store: Store, runs: list[Run], sample: int | None = None) -> list[list[Queued]]:
+    """What `draw` would put in each run's queue."""
     before = [queue.entries(store, run.answers_id) for run in runs]
+    state = [[(run.id, figures.stamp(store, run.id)) for run in runs], labels.stamp(store), before, sample]
+    return kept(store, runs[0], "queue", state, list[list[Queued]], lambda: list(_plan(store, runs, before, sample)))
+
+
+def _plan(store: Store, runs: list[Run], before: list[list[Queued]], sample: int | None) -> Iterator[list[Queued]]:
     drawn = max(sum(entry.reason == "random" for entry in entries) for entries in before)
     usual = drawn or max(ceil(_SAMPLE / len(runs)), _LEAST_EACH)
     size = usual if sample is None else max(drawn, ceil(sample / len(runs)))
     versions = _candidates(store, runs, before, size + max(size, _SEARCHED))
     samples = [sorted(candidates)[:size] for candidates in versions]
     doubtful = _doubtful(versions, before, {lot for lots in samples for lot in lots}, size, drawn)
-    for run, earlier, candidates, lots in zip(runs, before, versions, samples, strict=True):
+    for candidates, lots in zip(versions, samples, strict=True):
         # Odd turns for the one kind and even ones for the other, so that no two cases share a turn.
         entries = [candidates[lot].entry._replace(turn=2 * rank + 1) for rank, lot in enumerate(lots)]
         entries += [
@@ -51,8 +64,7 @@ def draw(store: Store, runs: list[Run], sample: int | None) -> None:
             for lot, turn in doubtful.items()
             if lot in candidates
         ]
-        if sorted(entries) != sorted(earlier):
-            queue.replace(store, run.answers_id, entries)
+        yield entries
 
 
 def keep_drawn(store: Store, runs: list[Run]) -> None:
@@ -75,7 +87,7 @@ def can_grow(store: Store, runs: list[Run]) -> bool:
 
 
 def _lot(case_key: str, repeat: int) -> str:
-    return digest(["review", case_key, repeat])
+    return digest(f'["review","{case_key}",{repeat}]')
 
 
 class Lots:

@@ -5,13 +5,12 @@ from werkzeug import Response
 
 from steelyard.analysis.browsing import glimpses
 from steelyard.analysis.comparison import Pairing, comparison_of
-from steelyard.analysis.scores.kept import sheet_of
 from steelyard.analysis.summary import summary_of
 from steelyard.errors import InputError
 from steelyard.present.wording import words
 from steelyard.text.phrases import say
 from steelyard.web.links import Page, asked_measure, link_to
-from steelyard.web.stored import run_named, store
+from steelyard.web.stored import run_named, sheet_of, store
 
 pages = Blueprint("comparison", __name__, url_prefix="/compare")
 _PAIRS, _SHOWN_CHARACTERS = 8, 1200
@@ -29,7 +28,7 @@ def choose() -> Response:
 @pages.get("/<baseline>/<candidate>")
 def compare(baseline: str, candidate: str) -> str:
     runs = run_named(baseline), run_named(candidate)
-    before, after = (sheet_of(store(), run) for run in runs)
+    before, after = (sheet_of(run) for run in runs)
     comparison = comparison_of(store(), *runs, sheets=(before, after))
     measures = [measure for measure, _, _ in words.measures(comparison)]
     pairing, measure = Pairing(before, after), asked_measure(measures)

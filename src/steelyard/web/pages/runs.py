@@ -8,14 +8,13 @@ from steelyard.analysis import browsing
 from steelyard.analysis.failures.groups import failure_groups
 from steelyard.analysis.likeness import baseline_for
 from steelyard.analysis.results import RunSummary
-from steelyard.analysis.scores.kept import sheet_of
 from steelyard.analysis.scores.scoresheet import Scoresheet, Total
 from steelyard.analysis.summary import summary_of
 from steelyard.nouns.cause import CAUSES
 from steelyard.present.wording import words
 from steelyard.web.links import Page, asked_measure
 from steelyard.web.pages.overview import progress
-from steelyard.web.stored import run_named, store
+from steelyard.web.stored import run_named, sheet_of, store
 
 pages = Blueprint("runs", __name__, url_prefix="/runs/<run>")
 _ROWS, _ROWS_IN_SUMMARY = 25, 10
@@ -25,7 +24,7 @@ _LONGEST_SEARCH = 500
 @pages.get("")
 def summary(run: str) -> str:
     found = run_named(run)
-    sheet = sheet_of(store(), found)
+    sheet = sheet_of(found)
     summed_up, explained = summary_of(store(), found, sheet), browsing.explained(store(), sheet)
     others = [other for other in store().runs() if other.id != found.id]
     earlier = [other for other in others if other.created_at < found.created_at]
@@ -44,7 +43,7 @@ def summary(run: str) -> str:
 @pages.get("/cases")
 def cases(run: str) -> str:
     found = run_named(run)
-    sheet = sheet_of(store(), found)
+    sheet = sheet_of(found)
     table = _table(sheet, summary_of(store(), found, sheet), _ROWS)
     return render_template("cases.html", run=found, sheet=sheet, **table)
 
