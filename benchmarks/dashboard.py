@@ -52,11 +52,11 @@ def fill(runs, cases, dimensions, long):
 
 def pages(runs):
     last = f"/runs/v{runs}"
-    yield from ("/", last, f"{last}/cases", f"{last}/cases?order=high&measure=quality_0&page=40")
+    yield from ("/", "/?lang=zh", last, f"{last}/cases", f"{last}/cases?order=high&measure=quality_0&page=40")
     yield from (f"{last}/cases?result=failed&tag=topic+3", f"{last}/cases?score=3", f"{last}/cases?search=nowhere")
     yield from (f"{last}/cases/77", f"{last}/judge", f"{last}/review", "/reports", "/progress")
     if runs > 1:
-        yield from (f"/compare/v1/v{runs}", f"/compare/v1/v{runs}?moved=better&page=3")
+        yield from ("/runs/v1", f"/compare/v1/v{runs}", f"/compare/v1/v{runs}?moved=better&page=3")
 
 
 def fetch(url, form=None):
@@ -95,9 +95,12 @@ def main():
         if not steelyard.list_runs():
             fill(given.runs, given.cases, given.dimensions, given.long)
         command = [sys.executable, "-m", "steelyard", "view", "--port", "0", "--json"]
+        started = time.perf_counter()
         with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
             try:
-                measure(json.loads(server.stdout.readline())["url"].rstrip("/"), psutil.Process(server.pid), given.runs)
+                address = json.loads(server.stdout.readline())["url"].rstrip("/")
+                print(f"It answers after {time.perf_counter() - started:.1f} s")
+                measure(address, psutil.Process(server.pid), given.runs)
             finally:
                 server.terminate()
 

@@ -50,16 +50,19 @@ def new_folder():
         yield Path(name)
 
 
-def measure(command, folder=None):
-    """With no folder, it runs in a new one, so with no store."""
+def measure(command, folder=None, serves=False):
+    """With no folder, it runs in a new one, so with no store. One that `serves` is ended at its first line."""
     environment = {name: value for name, value in os.environ.items() if name != "STEELYARD_DB"}
     with new_folder() as empty, tempfile.TemporaryFile() as errors:
         started = time.perf_counter()
-        process = subprocess.Popen(command, cwd=folder or empty, env=environment, stdout=subprocess.PIPE, stderr=errors)
-        output = process.stdout.read()
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": errors}
+        process = subprocess.Popen(command, cwd=folder or empty, env=environment, **streams)
+        output = process.stdout.readline() if serves else process.stdout.read()
+        if serves and output:
+            process.kill()
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
-        if status:
+        if status and not (serves and output):
             errors.seek(0)
             sys.exit(f"{command} failed:\n{errors.read()[-2000:].decode(errors='replace')}")
     return Measured(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), output)
