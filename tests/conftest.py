@@ -6,6 +6,7 @@ from hypothesis import settings
 from support.postgresql import cluster, new_database
 from support.project import Project
 from support.provider import Provider
+from support.team import Redis, Team
 
 settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
 settings.load_profile("quick")
@@ -48,3 +49,17 @@ def store_url(request, project):
         url = new_database(request.getfixturevalue("postgresql"))
     os.environ["STEELYARD_DB"] = url
     return url
+
+
+@pytest.fixture
+def team(project, postgresql):
+    """An empty store and an empty broker, with no worker yet."""
+    pytest.importorskip("celery")
+    os.environ["STEELYARD_DB"] = new_database(postgresql)
+    team = Team(Redis(password="broker-password-42"), project.folder)
+    yield team
+    team.dismiss()
+    team.redis.stop()
+    for worker in team.workers:
+        print(worker.log)
+        assert "broker-password-42" not in worker.log

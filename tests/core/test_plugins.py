@@ -1,15 +1,19 @@
 """Kinds and providers from a package of the user's, which is the manual's example."""
 
+import json
 import os
 import re
+import sys
 import tomllib
 
 import pytest
 from support.project import QUALITY, ROOT, recorded
+from support.team import until
 
 MANUAL = (ROOT / "docs" / "plugins.md").read_text(encoding="utf-8")
 MOODY = """
 import asyncio
+from pydantic import SecretStr
 from steelyard.plugins import Pending, abstained
 
 class Moody(JudgeKind):
@@ -30,7 +34,10 @@ class Shaky(AgentKind):
     shaky: bool
 
     async def answer(self, query, **_):
-        raise ValueError("no such order")
+        raise SystemExit(1)
+
+class Guarded(Shaky):
+    login: SecretStr
 """
 
 
@@ -39,7 +46,7 @@ def package(project, provider):
     source, points = (re.search(rf"```{kind}\n(.*?)```", MANUAL, re.S)[1] for kind in ("python", "toml"))
     groups = tomllib.loads(points)["project"]["entry-points"]
     groups["steelyard.judges"] |= {"moody": "acme_evals:Moody", "broken": "nowhere:X", "odd": "acme_evals:Echo"}
-    groups["steelyard.agents"] |= {"shaky": "acme_evals:Shaky"}
+    groups["steelyard.agents"] |= {"shaky": "acme_evals:Shaky", "login": "acme_evals:Guarded"}
     own_address = f"ACME = Provider('{provider.url}/v1')\n"
     project.write("site/acme_evals.py", source + MOODY + own_address)
     project.write("site/acme_evals-1.dist-info/METADATA", "Name: acme-evals\nVersion: 1\n")
@@ -85,3 +92,32 @@ def test_a_judges_faults_are_never_scores_and_only_good_verdicts_are_cached(proj
 def test_a_plugin_that_cannot_be_used_is_named(project, judge, message):
     path = project.eval(recorded([4]), rubric=QUALITY, judge=judge)
     assert message in " ".join(project.command("run", path, status=2).stderr.split())
+
+
+def test_a_worker_is_given_no_masked_key_and_does_not_score_with_a_plugin_that_has_changed(project, team):
+    [worker] = team.hire()
+    checks = [{"contains": "A"}]
+    path = project.eval(recorded([4]), agents={"v": {"login": "sesame", "shaky": True}}, checks=checks)
+    assert "a key is written" in project.command("run", path, "--broker", team.broker, status=2).stderr
+
+    path = project.eval(recorded([4]), rubric=QUALITY, judge={"brevity": 9})
+    assert project.json("run", path, "--broker", team.broker)["runs"][0]["overall"]["mean"] == 5
+    source = project.folder / "site" / "acme_evals.py"
+    source.write_text(source.read_text().replace("words <= self", "words > self"))
+    command = project.start("run", path, "--broker", team.broker, "--json")
+    until(lambda: "its judge would not be" in worker.log)
+    team.hire()
+    assert json.loads(command.communicate()[0])["runs"][0]["overall"]["mean"] == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere a worker is one process")
+def test_a_worker_that_dies_whenever_it_starts_a_run_leaves_it_to_others(project, team):
+    with (project.folder / "site" / "acme_evals.py").open("a") as source:
+        source.write("import os\nif os.environ.get('SMALL'):\n    os.kill(os.getpid(), 9)\n")
+    [small] = team.hire(SMALL="1")
+    command = project.start(
+        "run", project.eval(recorded([4]), rubric=QUALITY, judge={"brevity": 9}), "--broker", team.broker
+    )
+    until(lambda: "died 3 times while starting" in small.log)
+    team.hire()
+    assert command.wait() == 0

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from sqlalchemy import create_engine, text
 from support.project import QUALITY, free_port, recorded
+from support.reports import filler, report_judge
 from support.team import until
 
 import steelyard
@@ -67,7 +68,7 @@ def test_a_cancelled_run_keeps_what_was_done_and_can_be_resumed(project, provide
     command = project.start("run", slow, "--broker", team.broker, "--json")
     until(lambda: len(provider.requests) > 20)
 
-    assert "Cancelled recorded" in project.command("cancel", "recorded").stdout
+    assert "is cancelled" in project.command("cancel", "recorded").stdout
 
     sent = len(provider.requests)
     [run] = json.loads(command.communicate()[0])["runs"]
@@ -91,12 +92,16 @@ def test_a_worker_that_is_told_to_stop_loses_nothing(project, provider, team, sl
     provider.slow = False
     assert command.wait() == 0
     assert 600 <= len(provider.requests) <= 604
-    assert sql("select count(*) from shifts where state = 'dead'") == [(0,)]
+    assert sql("select count(*) from shifts where state like 'dead%'") == [(0,)]
 
 
-def test_with_no_worker_it_says_so_and_the_run_waits_for_one(project, provider, team, monkeypatch):
+@pytest.fixture
+def impatient(monkeypatch):
     monkeypatch.setattr("steelyard.engine.workers.following._SAY_SECONDS", 0.2)
     monkeypatch.setattr("steelyard.engine.workers.following._LEAVE_SECONDS", 0.5)
+
+
+def test_with_no_worker_it_says_so_and_the_run_waits_for_one(project, provider, team, impatient):
     notes, settings = [], {"suite": recorded([4] * 30), "rubric": QUALITY, "judge": provider.judge()}
 
     [run] = steelyard.run(settings, broker=team.broker, on_note=notes.append).runs
@@ -131,6 +136,41 @@ def test_workers_with_no_code_other_code_or_another_steelyard_say_so_and_score_n
     assert steelyard.summary("v1").pending == 20
     team.hire()
     assert json.loads(command.communicate()[0])["runs"][0]["scored"] == 20
+
+
+def test_a_worker_with_other_saved_sources_scores_nothing(project, provider, team):
+    provider.script = report_judge
+    project.write("r.md", f"# Bridge\n\n{filler('x')} It opened in 1932 ([source](https://a.example/page)).")
+    project.write("saved/a.example/page.md", f"{filler('y')}\n\nIt opened in 1932.")
+    project.write("other/saved/a.example/page.md", filler("y"))
+    [unfit] = team.hire(folder=project.folder / "other")
+    judge = ["--model", "openai/scripted", "--base-url", f"{provider.url}/v1"]
+    command = project.start("reports", "r.md", "--sources", "saved", *judge, "--broker", team.broker, "--json")
+    until(lambda: "another version of the saved sources" in unfit.log)
+    team.hire()
+    assert json.loads(command.communicate()[0])["reports"][0]["citations"]["unreachable"] == 0
+
+
+def test_a_run_that_was_left_keeps_its_budget_when_it_is_resumed(provider, team, impatient):
+    judge = provider.judge(price={"input": 1, "output": 5}, max_tokens=100)
+    settings = {"suite": recorded([4] * 200), "rubric": QUALITY, "judge": judge}
+    steelyard.run(settings, budget=0.01, broker=team.broker)
+    team.hire()
+    until(lambda: "budget of $0.01 is reached" in steelyard.summary("recorded").notes[0])
+
+    [run] = steelyard.run(settings, resume=True, broker=team.broker).runs
+
+    assert (run.status, 0 < run.usage.cost_usd <= 0.01) == ("incomplete", True)
+
+
+def test_a_run_that_is_cancelled_while_it_is_handed_over(provider, team):
+    def cancel(note):
+        if note.startswith("Handed to"):
+            steelyard.cancel("recorded")
+
+    settings = {"suite": recorded([4] * 20), "rubric": QUALITY, "judge": provider.judge()}
+    [run] = steelyard.run(settings, broker=team.broker, on_note=cancel).runs
+    assert (run.pending, "cancelled" in run.notes[0], sql("select count(*) from chunks")) == (20, True, [(0,)])
 
 
 def test_a_worker_goes_from_one_run_to_the_next(provider, team):

@@ -4,18 +4,19 @@ from abc import abstractmethod
 from copy import deepcopy
 from typing import Any
 
-from steelyard.agents.agent import Agent, AgentFailed, AgentSettings, Turn
+from steelyard.agents.agent import Agent, AgentSettings, Turn
 from steelyard.agents.replies import from_value
 from steelyard.errors import Pending
 from steelyard.nouns.answer import Answer
 from steelyard.nouns.trace import Message
 from steelyard.processes import worker
-from steelyard.processes.functions import class_code
+from steelyard.processes.functions import crashing
+from steelyard.processes.plugin import Plugin
 from steelyard.runtime import Runtime
 from steelyard.text.jsontext import loads
 
 
-class AgentKind(AgentSettings):
+class AgentKind(AgentSettings, Plugin):
     """Its fields are its keys in an eval file. One of them has the name of its entry point."""
 
     @abstractmethod
@@ -29,14 +30,10 @@ class AgentKind(AgentSettings):
 
 class _PluggedAgent(Agent):
     def __init__(self, kind: AgentKind) -> None:
-        self._kind, self.code = kind, class_code(type(kind))
+        self._kind, self.code = kind, kind._code
 
     async def reply(self, turn: Turn) -> Answer:
         async with turn.clock.running():
-            try:
+            with crashing(Pending):
                 value = loads(worker.encode(await self._kind.answer(**deepcopy(turn.given))))
-            except Pending:
-                raise
-            except Exception as error:
-                raise AgentFailed(f"The agent raised {worker.describe_error(error)}.") from None
         return from_value(value)

@@ -22,7 +22,7 @@ def worker(
 
 def attach(run: RunName, as_json: AsJson = False) -> None:
     """Follow a run that workers are on, and sum it up when they are done."""
-    evaluate(steelyard.attach, run, as_json=as_json, again="steelyard run EVAL --resume --broker URL")
+    evaluate(steelyard.attach, run, as_json=as_json, again="the command that handed the run over, with --resume")
 
 
 def cancel(run: RunName, as_json: AsJson = False) -> None:
@@ -31,7 +31,7 @@ def cancel(run: RunName, as_json: AsJson = False) -> None:
     lines = [
         f"{each.name} ({each.id}) had finished."
         if not each.pending
-        else f"Cancelled {each.name} ({each.id}), with {each.pending:,} of {each.cases:,} cases left for --resume."
+        else f"{each.name} ({each.id}) is cancelled, with {each.pending:,} of {each.cases:,} cases left for --resume."
         for each in result.runs
     ]
     emit(result, as_json, "\n".join(lines))

@@ -52,7 +52,7 @@ async def finish(runs: list[Run], crew: Crew, runtime: Runtime, referee: NewRefe
     if not store.database.is_sqlite:
         from steelyard.engine.workers.handing import take_back
 
-        await take_back(store, run_ids, runtime.note, by_force=runtime.hands_over)
+        await take_back(run_ids, runtime)
     if runtime.budget:
         runtime.budget.spent += sum(store.calls.usage(run_id).cost_usd or 0 for run_id in run_ids)
     async with activity.at_work(store, run_ids), crew(runs) as do:

@@ -84,10 +84,10 @@ async def work(
     return held_up
 
 
-def in_hand(answerer: Answerer | None, scorer: Scorer) -> int:
+def in_hand(answerer: Answerer | None, scorer: Scorer, fewest: int = _FEWEST_IN_HAND) -> int:
     """Enough items to keep every seat and every place at the judge busy, and no more: memory stays flat."""
     seats = answerer.settings.concurrency if answerer else 0
-    return max(seats + 2 * (scorer.judge.concurrency if scorer.judge else 0), _FEWEST_IN_HAND)
+    return max(seats + 2 * (scorer.judge.concurrency if scorer.judge else 0), fewest)
 
 
 async def together(jobs: Iterable[Coroutine[Any, Any, None]]) -> None:

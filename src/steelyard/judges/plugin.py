@@ -2,7 +2,7 @@
 
 import asyncio
 from abc import abstractmethod
-from dataclasses import astuple
+from dataclasses import asdict
 
 from pydantic import Field
 
@@ -13,15 +13,16 @@ from steelyard.nouns.case import Case
 from steelyard.nouns.rubric import Rubric
 from steelyard.nouns.run import Call, Item
 from steelyard.nouns.verdict import Verdict, abstained, failed, scored
-from steelyard.processes.functions import class_code
-from steelyard.processes.worker import describe_error
+from steelyard.processes.functions import crashing
+from steelyard.processes.plugin import Plugin
+from steelyard.processes.process import Crash
 from steelyard.runtime import Runtime
 from steelyard.text.jsontext import as_text, digest, dumps, loads
 
 _CONCURRENCY = 8
 
 
-class JudgeKind(JudgeSettings):
+class JudgeKind(JudgeSettings, Plugin):
     """Its fields are its keys in an eval file. One of them has the name of its entry point."""
 
     timeout: float = Field(120, gt=0)
@@ -33,7 +34,7 @@ class JudgeKind(JudgeSettings):
     async def start(self, rubric: Rubric, runtime: Runtime, concurrency: int | None) -> Judge:
         runtime.secrets.add_from_fields(self.plain())
         judge = _PluggedJudge(self, rubric, runtime, concurrency or _CONCURRENCY)
-        runtime.note(f"Judge: {judge.label}")
+        runtime.note(f"Judge: {judge.label}. What it spends is not counted.")
         return judge
 
 
@@ -43,7 +44,7 @@ class _PluggedJudge(Judge):
         self._kind, self._runtime, self._places = kind, runtime, asyncio.Semaphore(concurrency)
         self.label, self.concurrency = f"{type(kind).__name__} of {type(kind).__module__}", concurrency
         settings = kind.model_dump(mode="json", exclude={"timeout"})
-        self.identity = {"plugin": self.label, "settings": settings, "code": class_code(type(kind))}
+        self.identity = {"plugin": self.label, "settings": settings, "code": kind._code}
         self._fingerprint = runtime.secrets.hide(dumps([self.identity, rubric.plain()]))
 
     async def judge(self, item: Item, answer: Answer) -> list[Verdict]:
@@ -61,19 +62,18 @@ class _PluggedJudge(Judge):
                     problem = next((each.explanation for each in verdicts if each.status == "judge_failed"), None)
                     call = Call(item.run_id, item.position, "local", self.label, key, "", prompt, reply, problem)
                     await journal.save_call(call)
-        return [Verdict(*fields[:-1], call=key) for fields in loads(reply)]  # type: ignore[misc]
+        return [Verdict(**fields | {"call": key}) for fields in loads(reply)]
 
     async def _ask(self, case: Case, answer: Answer) -> tuple[list[Verdict], str]:
         """The verdicts, and the same as JSON."""
         try:
             async with asyncio.timeout(self._kind.timeout):
-                given = {each.name: each for each in await self._kind.judge(self.rubric, case, answer)}
-            return _with_json([self._checked(name, given.get(name)) for name in self.rubric.dimensions])
-        except Pending:
-            raise
-        except Exception as error:
-            why = "timed out" if isinstance(error, TimeoutError) else f"raised {describe_error(error)}"
-            return _with_json([failed(name, f"The judge {why}.") for name in self.rubric.dimensions])
+                with crashing(Pending):
+                    given = {each.name: each for each in await self._kind.judge(self.rubric, case, answer)}
+                    return _with_json([self._checked(name, given.get(name)) for name in self.rubric.dimensions])
+        except (Crash, TimeoutError) as error:
+            why = f"The judge {str(error) or 'timed out'}."
+            return _with_json([failed(name, why) for name in self.rubric.dimensions])
 
     def _checked(self, name: str, verdict: Verdict | None) -> Verdict:
         if verdict is None:
@@ -88,4 +88,4 @@ class _PluggedJudge(Judge):
 
 
 def _with_json(verdicts: list[Verdict]) -> tuple[list[Verdict], str]:
-    return verdicts, dumps(list(map(astuple, verdicts)))
+    return verdicts, dumps(list(map(asdict, verdicts)))

@@ -7,10 +7,9 @@ an object cannot leave this process, so it runs here: on the event loop if async
 import asyncio
 import inspect
 import sys
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from copy import deepcopy
-from pathlib import Path
 from typing import Any, Self
 
 from pydantic_core import to_json
@@ -87,7 +86,7 @@ class Functions:
     async def call(self, seat: int, reference: Reference, offered: Mapping[str, Any], main: str | None) -> Any:
         if isinstance(reference, str):
             return await self._exchange(seat, {"call": reference, "offered": offered, "main": main})
-        try:
+        with crashing():
             # A copy, so that what it changes is not what the judge is shown.
             offered = deepcopy(offered)
             if inspect.iscoroutinefunction(reference):
@@ -95,11 +94,6 @@ class Functions:
             else:
                 result = await in_thread(lambda: worker.drained(worker.invoke(reference, offered, main)))
             text = worker.encode(await worker.awaited(result) if worker.is_async(result) else result)
-        except (Exception, SystemExit, asyncio.CancelledError) as error:
-            # Unless we are being cancelled, that too is an error of its own.
-            if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():
-                raise
-            raise Crash(f"raised {worker.describe_error(error)}") from None
         if len(text) > MAX_ANSWER_BYTES:
             raise Crash(f"wrote more than {MAX_ANSWER_BYTES >> 20} MB")
         return _returned(text)
@@ -133,10 +127,18 @@ class Functions:
         self._family.close()
 
 
-def class_code(kind: type) -> dict[str, str]:
-    """A digest of the file that defines a class."""
-    path = Path(inspect.getfile(kind))
-    return {path.name: worker.file_digest(path)}
+@contextmanager
+def crashing(*passed: type[Exception]) -> Iterator[None]:
+    """For the user's code in this process: whatever it raises, but for these, is a Crash."""
+    try:
+        yield
+    except passed:
+        raise
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        # Unless we are being cancelled, that too is an error of its own.
+        if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():
+            raise
+        raise Crash(f"raised {worker.describe_error(error)}") from None
 
 
 def _returned(text: str) -> Any:

@@ -18,6 +18,7 @@ State = Literal["open", "draining", "closed"]
 """While it is draining, cases that were begun are finished. Once it is closed, they are dropped."""
 STATES: tuple[State, ...] = get_args(State)
 Ending = Literal["left", "unfit", "dead"]
+_DIED_EMPTY_HANDED = "dead, with no chunk"
 
 LEASE_SECONDS = 15
 NOW = cast(func.extract("epoch", func.clock_timestamp()), Double)
@@ -67,10 +68,10 @@ def place(store: Store, run_ids: list[str], release: str, brief: str, budget: fl
 
 
 def add_chunks(store: Store, order: Order, round: int, given: Iterable[tuple[str, str, Sequence[int]]]) -> int:
-    """Each is a run, a status and positions. Returns the number of items."""
+    """Each is a run, a status and positions. Returns the number of items: none, if the order was stopped."""
     shared, rest, total = {"order_number": order.number, "round": round, "deaths": 0}, iter(given), 0
     with store.database.write() as connection:
-        while page := list(islice(rest, 1000)):
+        while _is_open(connection, order.number) and (page := list(islice(rest, 1000))):
             rows = [
                 {**shared, "run_id": run_id, "status": status, "positions": dumps(positions), "size": len(positions)}
                 for run_id, status, positions in page
@@ -167,12 +168,25 @@ def end_shift(connection: Connection, number: int, ending: Ending, problems: dic
     if order is None:
         return
     connection.execute(asking.delete().where(asking.c.shift_number == number))
-    # Shared with `stop`, so that no chunk comes free behind its back.
-    state = connection.scalar(select(orders.c.state).where(orders.c.number == order).with_for_update(read=True))
     held = chunks.c.shift_number == number
     blame = {"deaths": chunks.c.deaths + 1} if ending == "dead" else {"suspect": None}
     freed = chunks.update().where(held).values(shift_number=None, **blame)
-    connection.execute(freed if state == "open" else chunks.delete().where(held))
+    given_up = connection.execute(freed if _is_open(connection, order) else chunks.delete().where(held)).rowcount
+    if ending == "dead" and not given_up:
+        connection.execute(shifts.update().where(shifts.c.number == number).values(state=_DIED_EMPTY_HANDED))
+
+
+def false_starts(store: Store, order: Order, worker: str) -> int:
+    """How often this worker has died on this order with no case to blame."""
+    own = shifts.c.order_number == order.number, shifts.c.worker == worker, shifts.c.state == _DIED_EMPTY_HANDED
+    with store.database.read() as connection:
+        return connection.scalar(select(func.count()).where(*own)) or 0
+
+
+def _is_open(connection: Connection, number: int) -> bool:
+    """It stays so until the transaction ends, so that no chunk comes free behind the back of `stop`."""
+    state = select(orders.c.state).where(orders.c.number == number).with_for_update(read=True)
+    return bool(connection.scalar(state) == "open")
 
 
 def _latest(store: Store, condition: ColumnElement[bool]) -> Order | None:

@@ -1,13 +1,14 @@
 """What a worker is told of an eval: all but the suite, and no key."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Secret, SecretBytes, SecretStr
 
 from steelyard.agents.kinds import agent_settings
 from steelyard.engine.evalfile import Eval, EvalFile
@@ -17,13 +18,14 @@ from steelyard.judges.kinds import judge_settings
 from steelyard.nouns.check import Check
 from steelyard.nouns.record import Record, function_name
 from steelyard.nouns.rubric import Rubric
+from steelyard.processes.worker import file_digest
 from steelyard.text.jsontext import digest
 from steelyard.text.secrets import Secrets
 
 _PACKAGE = Path(__file__).parents[2]
 _KEY_REMEDY = (
     "Workers get their settings through the store, where no key may go. Put it in their environment, "
-    "and name the variable: `api_key_env` for a model, ${NAME} for an HTTP agent."
+    "and name the variable: `api_key_env` for a model, ${NAME} for an HTTP agent. A plugin reads its own."
 )
 
 
@@ -36,29 +38,33 @@ class Brief(Record):
     rubric: Rubric | None
     judge: Any
     case_checks: dict[str, list[Check]]
-    check_code: list[str]
+    files: dict[str, str]
+    """A digest of the files that bear on scores, and are in no run's snapshot."""
 
     @classmethod
     def of(cls, eval: Eval, live: list[str], scorer: Scorer, secrets: Secrets) -> Self:
         """Raises InputError for what cannot be handed to another machine."""
-        folder, here = eval.folder.resolve(), Path.cwd().resolve()
+        folder = Path()
+        with suppress(ValueError):  # It is on another drive.
+            folder = Path(os.path.relpath(eval.folder.resolve(), Path.cwd().resolve()))
         brief = cls(
-            folder=folder.relative_to(here).as_posix() if folder.is_relative_to(here) else ".",
+            folder=folder.as_posix(),
             file=eval.file.model_copy(update=dict.fromkeys(("suite", "agents", "rubric", "judge"))),
             agents={name: eval.agents[name] for name in live},
             rubric=eval.rubric,
             judge=eval.judge,
             case_checks=scorer.case_checks,
-            check_code=sorted(scorer.checker.code.values()),
+            files=scoring_files(eval, scorer),
         )
-        if function := _function_in(brief):
+        if function := next(filter(callable, _values(brief)), None):
             raise InputError(
                 f"{eval.place}: {function_name(function)} is a function object, which cannot be sent to a worker. "
                 "Name it as 'module:function'."
             )
         if name := next((name for name in live if eval.agents[name].holds_key()), None):
             raise InputError(f"{eval.place}, agent '{name}': a key is written out in it. {_KEY_REMEDY}")
-        if secrets.hide(brief.text()) != brief.text():
+        masked = any(isinstance(value, SecretStr | SecretBytes | Secret) for value in _values(brief))
+        if masked or secrets.hide(brief.text()) != brief.text():
             raise InputError(f"{eval.place}: a key is written out in it. {_KEY_REMEDY}")
         return brief
 
@@ -70,7 +76,7 @@ class Brief(Record):
         """As this worker is to run it."""
         own = {"concurrency": slots} if slots else {}
         agents = {name: agent_settings(given | own, f"Agent '{name}'") for name, given in self.agents.items()}
-        folder = Path(self.folder if os.path.isdir(self.folder) else "")
+        folder = Path(self.folder if os.path.isdir(self.folder) else "").resolve()
         return Eval(None, folder, self.file, agents, self.rubric, judge_settings(self.judge, "The judge"), "")
 
 
@@ -82,9 +88,22 @@ def release() -> str:
     return f"{version('steelyard')}+{digest(source)[:8]}"
 
 
-def _function_in(value: Any) -> Any:
+def scoring_files(eval: Eval, scorer: Scorer) -> dict[str, str]:
+    files = {"the checks' code": digest(sorted(scorer.checker.code.values()))}
+    if (report := eval.file.report) and report.citations and report.pages.sources:
+        folder = eval.folder / Path(report.pages.sources).expanduser()
+        saved = (path for path in folder.rglob("[!.]*") if path.is_file())
+        files["the saved sources"] = digest(
+            sorted((path.relative_to(folder).parts, file_digest(path)) for path in saved)
+        )
+    return files
+
+
+def _values(value: Any) -> Iterator[Any]:
     if isinstance(value, BaseModel | Mapping):
-        return _function_in(list(dict(value).values()))
+        value = list(dict(value).values())
     if isinstance(value, list | tuple):
-        return next(filter(None, map(_function_in, value)), None)
-    return value if callable(value) else None
+        for each in value:
+            yield from _values(each)
+    else:
+        yield value

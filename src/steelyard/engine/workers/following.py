@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from time import monotonic
 
 from steelyard.engine.options import Progress
+from steelyard.errors import InputError
 from steelyard.processes.threads import in_thread
 from steelyard.store import orders
 from steelyard.store.database import StoreDown
@@ -15,28 +17,31 @@ from steelyard.text.phrases import count
 _LOOK_SECONDS = 0.1
 _SAY_SECONDS, _LEAVE_SECONDS = 5, 60
 _STORE_DOWN_SECONDS = 600
+# Up to here, progress is counted in cases, and beyond, in chunks.
+_FEW_CASES = 5000
 
 
 class Follower:
     def __init__(
         self, store: Store, order: Order, note: Callable[[str], None], on_progress: Callable[[Progress], None] | None
     ) -> None:
-        self.handed = self.total = 0
-        """Of the items that were to be done when it began to follow: those given to workers, and all."""
+        self.handed = 0
+        """How many of the `total` items that were to be done when it began to follow are given to workers."""
+        self.on_standstill: Callable[[], None] | None = None
+        """Raises InputError with what holds the workers up, if it can tell."""
         self.left_alone = False
         """It gave up waiting, and the order stands for workers that come later."""
         self._store, self._order, self._note, self._on_progress = store, order, note, on_progress
         self._said: set[str] = set()
-        self._attended_at = monotonic()
+        self._attended_at = self._moved_at = monotonic()
+        self._done, self.total = 0, self._count_unfinished()
 
     async def wait(self, round: int | None = None) -> bool:
         """For one round, or all. False where it ended before its cases were done; each run is told why."""
         while True:
             started = monotonic()
             outlook = await self.look()
-            if self._on_progress:
-                done = max(self.handed - sum(outlook.left.values()), 0)
-                self._on_progress(Progress(self._order.run_ids, done, self.total, outlook.cost_usd))
+            await self._show_progress(outlook)
             for problem in outlook.problems:
                 verb = "takes no part" if problem.unfit else "stopped"
                 self._say(f"Worker {problem.worker} {verb}: {problem.reason.rstrip('.')}.")
@@ -60,6 +65,25 @@ class Follower:
                 await asyncio.sleep(1)
                 self._attended_at = monotonic()
 
+    async def _show_progress(self, outlook: Outlook) -> None:
+        done = self.handed - sum(outlook.left.values())
+        if self.total <= _FEW_CASES:
+            with suppress(StoreDown):
+                done = max(done, self.total - await in_thread(self._count_unfinished))
+        if done > self._done or not outlook.working:
+            self._done, self._moved_at = max(done, self._done), monotonic()
+        elif self.on_standstill and monotonic() - self._moved_at > _SAY_SECONDS:
+            try:
+                await in_thread(self.on_standstill)
+            except InputError as error:
+                self._say(f"The workers are waiting. {error}")
+            self._moved_at = monotonic()
+        if self._on_progress:
+            self._on_progress(Progress(self._order.run_ids, self._done, self.total, outlook.cost_usd))
+
+    def _count_unfinished(self) -> int:
+        return sum(map(self._store.count_unfinished, self._order.run_ids))
+
     def _is_hopeless(self, outlook: Outlook) -> bool:
         if outlook.working or outlook.elsewhere:
             self._attended_at = monotonic()
@@ -76,12 +100,12 @@ class Follower:
             orders.stop(self._store, self._order, "closed")
             return True
         who = "No worker that can do this run is alive" if outlook.problems else "No worker is alive"
-        remedy = "Start one, with the same STEELYARD_DB: steelyard worker --broker URL"
-        self._say(f"{who}. {remedy}")
+        remedy = "Mend one and start it again" if outlook.problems else "Start one, with the same STEELYARD_DB"
+        self._say(f"{who}. {remedy}: steelyard worker --broker URL")
         if alone < _LEAVE_SECONDS:
             return False
         for run_id in self._order.run_ids:
-            self._store.set_stopped(run_id, f"{who}. The cases wait for one")
+            self._store.set_stopped(run_id, f"{who}, or none was when the command left. The cases wait for workers")
         self.left_alone = True
         return True
 

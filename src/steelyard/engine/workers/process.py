@@ -144,6 +144,9 @@ class _Turns:
         self._end(shift, ending, problems)
         if ending == "left":
             worker.note(f"Did {count(turn.done, 'case')} of {names}")
+        if ending == "left" and problems and not orders.outlook(store, order).working:
+            for run_id, reason in problems.items():
+                store.set_stopped(run_id, reason)
         if turn.done and not orders.has_chunks(store, order) and activity.active(store).isdisjoint(order.run_ids):
             for run in runs:
                 self._sum_up(store, store.find(run.id))

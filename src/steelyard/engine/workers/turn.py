@@ -11,7 +11,7 @@ from steelyard.agents.user import SimulatedUser
 from steelyard.engine import plan
 from steelyard.engine.scorer import Scorer
 from steelyard.engine.work import Answerer, in_hand, together, work
-from steelyard.engine.workers.brief import Brief, release
+from steelyard.engine.workers.brief import Brief, release, scoring_files
 from steelyard.engine.workers.budget import SharedBudget
 from steelyard.engine.working import start_answerer, working
 from steelyard.errors import InputError
@@ -35,7 +35,9 @@ _TICK_SECONDS, _LOOK_SECONDS = 0.01, 0.25
 # Before it makes way for an order that has fewer workers.
 _TURN_SECONDS = 60
 _BETWEEN_ROUNDS_SECONDS = 30
-_DEATHS_TO_SUSPECT = 2
+_DEATHS_TO_SUSPECT, _FALSE_STARTS = 2, 3
+# Fewer than in one process, since what waits here is kept from other workers.
+_FEWEST_IN_HAND = 8
 
 
 @dataclass
@@ -75,6 +77,10 @@ class Turn:
         """Raises Unfit, StoreDown or Dismissed."""
         if self._order.release != release():
             raise Unfit(f"it has steelyard {release()}, and the run was made with {self._order.release}")
+        if orders.false_starts(self._store, self._order, self._worker.name) >= _FALSE_STARTS:
+            raise Unfit(
+                f"it died {_FALSE_STARTS} times while starting the agents and the judge. It may need more memory"
+            )
         with self._beating():
             doing = asyncio.create_task(self._do())
             try:
@@ -100,8 +106,11 @@ class Turn:
                     if run.name in eval.agents:
                         self._answerers[run.id] = await start_answerer(run.name, eval, user, runtime)
                 self._scorer = await Scorer.start(eval, brief.case_checks, runtime)
+            for name, own in scoring_files(eval, self._scorer).items():
+                if own != brief.files[name]:
+                    raise Unfit(f"it has another version of {name}")
             for run in runs:
-                self._refuse_unlike(run, brief)
+                self._refuse_unlike(run)
             self._between_rounds = _BETWEEN_ROUNDS_SECONDS if runs[0].deciding else 0
             self._busy_at = monotonic()
             await together(self._feed(run.id) for run in runs)
@@ -111,7 +120,7 @@ class Turn:
         self._runtime.cleanup.push_async_callback(shared.close)
         return shared
 
-    def _refuse_unlike(self, run: Run, brief: Brief) -> None:
+    def _refuse_unlike(self, run: Run) -> None:
         answerer = self._answerers.get(run.id)
         agent = answerer.snapshot() if answerer else run.agent
         # Where the files are has no bearing, as long as they are the same.
@@ -119,15 +128,13 @@ class Turn:
         if sorted(theirs.values()) != sorted(ours.values()):
             names = sorted(name for name in theirs.keys() | ours.keys() if theirs.get(name) != ours.get(name))
             raise Unfit(f"it has another version of the code of '{run.name}' ({', '.join(names)})")
-        if sorted(self._scorer.checker.code.values()) != brief.check_code:
-            raise Unfit("it has another version of the checks' code")
         own = run.model_copy(
             update={"agent": agent | ({"code": theirs} if answerer else {}), **self._scorer.snapshot()}
         )
         if changed := plan.changes(run, self._store.as_stored(own)):
             raise Unfit(
-                f"its {' and '.join(changed)} would not be those of '{run.name}'. Give it the same files beside the "
-                "eval, and the same addresses in its environment"
+                f"its {' and '.join(changed)} would not be those of '{run.name}'. It needs the same plugins, "
+                "files beside the eval, and addresses in its environment"
             )
 
     # When to stop
@@ -190,7 +197,7 @@ class Turn:
     async def _feed(self, run_id: str) -> None:
         """Takes the next chunk just before it is needed, so that none waits here while another worker is idle."""
         answerer, running = self._answerers.get(run_id), set[asyncio.Task[None]]()
-        room = in_hand(answerer, self._scorer)
+        room = in_hand(answerer, self._scorer, _FEWEST_IN_HAND)
         try:
             while (going := self._goes_on(run_id)) or running:
                 wait = _TICK_SECONDS
