@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Any, Self
 
 from pydantic import Field
@@ -24,8 +25,13 @@ class Selection(Record):
         return (
             _any_of(self.tags, case.tags)
             and _any_of(self.categories, [case.category or ""])
-            and (not self.ids or case.id in self.ids)
+            and (not self.ids or case.id in self._ids)
         )
+
+    @cached_property
+    def _ids(self) -> frozenset[str]:
+        """A rerun names thousands."""
+        return frozenset(self.ids)
 
 
 def _any_of(wanted: list[str], present: list[str]) -> bool:
