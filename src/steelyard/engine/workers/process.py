@@ -16,7 +16,8 @@ from typing import Any
 
 from steelyard.engine.workers.brief import release
 from steelyard.engine.workers.broker import TASK, celery_app, check_servers, logged_in, ring
-from steelyard.engine.workers.turn import Turn, Unfit, Worker
+from steelyard.engine.workers.starting import Unfit
+from steelyard.engine.workers.turn import Turn, Worker
 from steelyard.errors import InputError
 from steelyard.nouns.run import Run
 from steelyard.store import activity, orders

@@ -7,22 +7,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from time import monotonic
 
-from steelyard.agents.user import SimulatedUser
-from steelyard.engine import plan
 from steelyard.engine.scorer import Scorer
 from steelyard.engine.work import Answerer, in_hand, together, work
-from steelyard.engine.workers.brief import Brief, release, scoring_files
 from steelyard.engine.workers.budget import SharedBudget
-from steelyard.engine.working import start_answerer, working
+from steelyard.engine.workers.starting import read_order, start
+from steelyard.engine.working import working
 from steelyard.errors import InputError
 from steelyard.net.gate import Gate, Passage
 from steelyard.net.shared_gate import SharedGate
 from steelyard.nouns.answer import Answer
-from steelyard.nouns.run import Run
 from steelyard.processes.threads import in_thread
 from steelyard.runtime import Runtime
 from steelyard.store import orders
-from steelyard.store.database import StoreDown
 from steelyard.store.journal import Journal
 from steelyard.store.orders import STATES, State
 from steelyard.store.parts import Part
@@ -35,7 +31,7 @@ _TICK_SECONDS, _LOOK_SECONDS = 0.01, 0.25
 # Before it makes way for an order that has fewer workers.
 _TURN_SECONDS = 60
 _BETWEEN_ROUNDS_SECONDS = 30
-_DEATHS_TO_SUSPECT, _FALSE_STARTS = 2, 3
+_DEATHS_TO_SUSPECT = 2
 # Fewer than in one process, since what waits here is kept from other workers.
 _FEWEST_IN_HAND = 8
 
@@ -50,10 +46,6 @@ class Worker:
     """Whether it is to go on, as the process has been told."""
     shunned: set[tuple[int, str]] = field(default_factory=set)
     """Each order's runs that it could not do."""
-
-
-class Unfit(InputError):
-    """This worker cannot do the order as it was given."""
 
 
 class Turn:
@@ -75,12 +67,6 @@ class Turn:
 
     async def take(self) -> None:
         """Raises Unfit, StoreDown or Dismissed."""
-        if self._order.release != release():
-            raise Unfit(f"it has steelyard {release()}, and the run was made with {self._order.release}")
-        if orders.false_starts(self._store, self._order, self._worker.name) >= _FALSE_STARTS:
-            raise Unfit(
-                f"it died {_FALSE_STARTS} times while starting the agents and the judge. It may need more memory"
-            )
         with self._beating():
             doing = asyncio.create_task(self._do())
             try:
@@ -92,25 +78,13 @@ class Turn:
             doing.result()
 
     async def _do(self) -> None:
-        brief = Brief.model_validate_json(self._order.brief)
-        with _as_unfit():
-            eval = brief.eval(self._worker.slots)
+        brief, eval = read_order(self._store, self._order, self._worker.name, self._worker.slots)
         async with working(eval.folder, self._store, {"on_note": self._worker.note}, self._journal) as runtime:
             self._runtime, runtime.share = runtime, self._share
             if self._order.budget is not None:
                 runtime.budget = SharedBudget(self._order.budget, self._shift)
             runs = [self._store.find(run_id) for run_id in self._order.run_ids]
-            with _as_unfit():
-                user = SimulatedUser(eval.file.user, runtime) if eval.file.user and eval.agents else None
-                for run in runs:
-                    if run.name in eval.agents:
-                        self._answerers[run.id] = await start_answerer(run.name, eval, user, runtime)
-                self._scorer = await Scorer.start(eval, brief.case_checks, runtime)
-            for name, own in scoring_files(eval, self._scorer).items():
-                if own != brief.files[name]:
-                    raise Unfit(f"it has another version of {name}")
-            for run in runs:
-                self._refuse_unlike(run)
+            self._answerers, self._scorer = await start(brief, eval, runs, runtime)
             self._between_rounds = _BETWEEN_ROUNDS_SECONDS if runs[0].deciding else 0
             self._busy_at = monotonic()
             await together(self._feed(run.id) for run in runs)
@@ -119,23 +93,6 @@ class Turn:
         shared = SharedGate(self._worker.broker, service, gate, self._worker.note)
         self._runtime.cleanup.push_async_callback(shared.close)
         return shared
-
-    def _refuse_unlike(self, run: Run) -> None:
-        answerer = self._answerers.get(run.id)
-        agent = answerer.snapshot() if answerer else run.agent
-        # Where the files are has no bearing, as long as they are the same.
-        theirs, ours = run.agent.get("code", {}), agent.get("code", {})
-        if sorted(theirs.values()) != sorted(ours.values()):
-            names = sorted(name for name in theirs.keys() | ours.keys() if theirs.get(name) != ours.get(name))
-            raise Unfit(f"it has another version of the code of '{run.name}' ({', '.join(names)})")
-        own = run.model_copy(
-            update={"agent": agent | ({"code": theirs} if answerer else {}), **self._scorer.snapshot()}
-        )
-        if changed := plan.changes(run, self._store.as_stored(own)):
-            raise Unfit(
-                f"its {' and '.join(changed)} would not be those of '{run.name}'. It needs the same plugins, "
-                "files beside the eval, and addresses in its environment"
-            )
 
     # When to stop
 
@@ -281,13 +238,3 @@ class Turn:
             reason = f"Workers died {times} with this case, the last while the agent had no other."
             await self._journal.save_answer(item, Answer(agent_error=f"The agent killed its worker. {reason}"))
         return True
-
-
-@contextmanager
-def _as_unfit() -> Iterator[None]:
-    try:
-        yield
-    except (StoreDown, Dismissed):
-        raise
-    except InputError as error:
-        raise Unfit(str(error)) from None
