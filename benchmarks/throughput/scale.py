@@ -1,6 +1,6 @@
 """How steelyard's time and memory grow with the suite, and what an agent that answers at once adds."""
 
-from harness import STEELYARD, arguments, header, judged_by, measure, median, new_folder, provider, row, steelyard_run
+from harness import arguments, header, judged_by, measure, median, new_folder, provider, row, steelyard_run
 from task import write_cases
 
 ANSWER = "The parcel is on its way."
@@ -14,8 +14,8 @@ def judged(size, url):
     return run
 
 
-def usual(command, folder=None):
-    return median([measure(command, folder) for _ in range(options.rounds)])
+def usual(command):
+    return median([measure(command) for _ in range(options.rounds)])
 
 
 def show(name, run, against=""):
@@ -37,21 +37,9 @@ def agents(size, url):
             show(f"The same, from {name} agent", run, f"{added:.2f} ms more a case")
 
 
-def reading(size, url):
-    with new_folder() as folder:
-        write_cases(folder / "cases.jsonl", size, answered=False)
-        versions = {name: {"http": f"{url}/agent", "concurrency": 32} for name in ("v1", "v2")}
-        measure(steelyard_run(folder, agents=versions, **judged_by(url)), folder)
-        show(f"`compare` {size:,} cases", usual([*STEELYARD, "compare", "v1", "v2", "--json"], folder))
-        for kind in options.formats:
-            export = [*STEELYARD, "export", "v1", "--out", f"out.{kind}"]
-            show(f"`export` {size:,} cases to {kind}", usual(export, folder))
-
-
 parser = arguments(__doc__, peers=False)
 parser.add_argument("--cases", type=int, default=50_000, help="the larger size; the smaller is a tenth")
 parser.add_argument("--rounds", type=int, default=3)
-parser.add_argument("--formats", nargs="+", default=["jsonl", "csv", "xlsx"])
 options = parser.parse_args()
 
 header("Job", "Time", "Memory", "Against the first of its kind")
@@ -62,4 +50,3 @@ with provider() as address:
     growth = f"{large.seconds / small.seconds:.1f} times the time, {large.megabytes / small.megabytes:.2f} the memory"
     show(f"Judge {options.cases:,} cases", large, growth)
     agents(options.cases, address)
-    reading(options.cases, address)

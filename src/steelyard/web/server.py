@@ -26,8 +26,6 @@ from steelyard.web.warming import warm
 DEFAULT_PORT = 7878
 _SHORTEST_TOKEN = 16
 _LARGEST_REQUEST = 2**20
-# Each thread keeps the memory of the longest answers that it has read.
-_THREADS = 3
 
 
 class Dashboard:
@@ -43,7 +41,7 @@ class Dashboard:
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         self._channels: dict[int, Any] = {}
         self._server: Any = create_server(
-            app, self._channels, sockets=[listener], threads=_THREADS, max_request_body_size=_LARGEST_REQUEST, ident=""
+            app, self._channels, sockets=[listener], max_request_body_size=_LARGEST_REQUEST, ident=""
         )
         self._thread = threading.Thread(target=self._server.run, daemon=True)
         self._thread.start()
