@@ -167,6 +167,7 @@ class Model:
 
     async def _attempt(self, job: _Job[T]) -> T | Fault:
         """One request. Its reply is committed before its place is free, so a crash loses only what is in flight."""
+        self._runtime.journal.check()
         queue = self._queue if self._queue and job.key and (self._batch or self._queue.holds(job.key)) else None
         if self._spender is None:
             reply = await self._send(job, job.room, queue)

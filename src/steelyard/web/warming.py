@@ -14,8 +14,6 @@ from steelyard.store.store import Store
 
 # No step begins after this, so that a slow machine or store does not hold up the start for long.
 _SECONDS = 2.5
-# Hundreds of answers are read for each version, in one step.
-_MOST_VERSIONS = 30
 
 
 def warm(app: Flask, token: str) -> None:
@@ -36,6 +34,6 @@ def _steps(app: Flask, token: str, store: Store) -> Iterator[object]:
     for path in ("/", f"/runs/{latest.id}", "/reports", f"/runs/{latest.id}/judge"):
         yield client.get(path, headers=headers)
     # Not by a visit: once the queue is drawn, its size can only grow.
-    if latest.rubric and len(versions := judged_alike(latest, runs)) <= _MOST_VERSIONS:
-        yield sampling.planned(store, versions)
+    if latest.rubric:
+        yield sampling.planned(store, judged_alike(latest, runs))
     yield client.get("/?lang=zh", headers=headers)

@@ -26,7 +26,8 @@ _SAMPLE = 120
 _LEAST_EACH = 15
 _RANDOM_PER_DOUBTFUL = 4
 # Doubtful cases are sought among at least this many beyond the sample, so that a large run need not be read whole.
-_SEARCHED = 500
+# With many versions it is fewer cases, so as to be no more answers.
+_SEARCHED, _SEARCHED_ANSWERS = 500, 2000
 
 
 @dataclass(slots=True)
@@ -53,7 +54,7 @@ def _plan(store: Store, runs: list[Run], before: list[list[Queued]], sample: int
     drawn = max(sum(entry.reason == "random" for entry in entries) for entries in before)
     usual = drawn or max(ceil(_SAMPLE / len(runs)), _LEAST_EACH)
     size = usual if sample is None else max(drawn, ceil(sample / len(runs)))
-    versions = _candidates(store, runs, before, size + max(size, _SEARCHED))
+    versions = _candidates(store, runs, before, size + max(size, min(_SEARCHED, _SEARCHED_ANSWERS // len(runs))))
     samples = [sorted(candidates)[:size] for candidates in versions]
     doubtful = _doubtful(versions, before, {lot for lots in samples for lot in lots}, size, drawn)
     for candidates, lots in zip(versions, samples, strict=True):
