@@ -14,6 +14,23 @@ settings.load_profile("quick")
 _SETTINGS = re.compile(r"STEELYARD_.*|JUDGE_MODEL|.*_(API_KEY|BASE_URL|API_BASE|ENDPOINT)$|FIRECRAWL_KEY")
 
 
+# Those that load models or wait for servers go first, so that the short ones fill the end.
+_SLOW = (
+    "core/test_demo",
+    "workers/",
+    "reports/test_reports",
+    "local/",
+    "release/",
+    "real_server",
+    "test_plugins",
+    "web/",
+)
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not any(name in item.nodeid.partition("::")[0] for name in _SLOW))
+
+
 @pytest.fixture(autouse=True)
 def project(tmp_path, monkeypatch):
     """Every test has its own folder, so its own store, and none of the machine's keys."""
