@@ -5,7 +5,7 @@ from typing import Literal
 
 from steelyard.errors import InputError
 from steelyard.nouns.run import Run
-from steelyard.text.phrases import quoted_argument, say
+from steelyard.text.phrases import say
 
 Changed = Literal["suite", "rubric", "judge"]
 
@@ -70,7 +70,7 @@ def refuse_unlike(baseline: Run, candidate: Run) -> None:
 
 
 def rejudge_command(baseline: Run, candidate: Run) -> str:
-    return f"steelyard rejudge {baseline.id} {quoted_argument(candidate.eval_file or 'EVAL')}{candidate.judge_flags}"
+    return f"steelyard rejudge {baseline.id} {candidate.typed_eval}"
 
 
 def judged_alike(run: Run, others: Iterable[Run]) -> list[Run]:

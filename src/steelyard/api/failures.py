@@ -11,6 +11,7 @@ from steelyard.analysis.scores.scoresheet import Scoresheet
 from steelyard.analysis.shortfalls import reasons, worst_answers
 from steelyard.api.bridges import blocking
 from steelyard.api.finding import RunRef, find, open_store
+from steelyard.batching import in_batches
 from steelyard.engine.evalfile import read_eval
 from steelyard.engine.jobs import Jobs
 from steelyard.engine.options import JudgeOptions, ModelOptions
@@ -78,7 +79,7 @@ async def _by_model(store: Store, sheet: Scoresheet, failed: dict[int, Failed], 
             except Fault as fault:
                 faults.append(str(fault))
 
-        await jobs.do((numbers[at : at + CASES_AT_ONCE] for at in range(0, len(numbers), CASES_AT_ONCE)), explain, len)
+        await jobs.do(in_batches(numbers, CASES_AT_ONCE), explain, len)
         if explained:
             await jobs.do([analysis.by_cause(failed[number] for number in numbers)], mend, lambda _: 0)
     result = analysis.failures(sheet, failed, fixes)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from steelyard.batching import in_batches
 from steelyard.engine import plan
 from steelyard.engine.evalfile import Eval
 from steelyard.engine.jobs import Jobs
@@ -70,8 +71,7 @@ def matches(store: Store, baseline: Run, candidate: Run) -> list[Match]:
 
 def answered(store: Store, baseline: Run, candidate: Run, shared: Sequence[Match]) -> Iterator[tuple[Bout, Pair]]:
     """The matches that have both answers, read a page at a time. Those that need no judge are settled."""
-    for start in range(0, len(shared), _PAGE):
-        page = shared[start : start + _PAGE]
+    for page in in_batches(shared, _PAGE):
         firsts, seconds = (
             {each.item.position: each.item for each in store.judged(run.id, positions=positions)}
             for run, positions in ((baseline, [m.first for m in page]), (candidate, [m.second for m in page]))

@@ -22,7 +22,8 @@ async def working(
 ) -> AsyncIterator[Runtime]:
     note = notifier(options)
     runtime = Runtime(folder, store, lambda text: note(store.secrets.hide(text)), batch=options.get("batch", False))
-    runtime.journal = journal or Journal(store)
+    if journal:
+        runtime.journal = journal
     if (ceiling := options.get("budget")) is not None:
         if not 0 <= ceiling < math.inf:
             raise InputError(f"--budget is a number of US dollars, 0 or more, and not {ceiling}.")

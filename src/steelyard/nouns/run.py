@@ -11,6 +11,7 @@ from steelyard.nouns.answer import Answer
 from steelyard.nouns.case import Case
 from steelyard.nouns.record import Record, Texts
 from steelyard.nouns.rubric import Rubric
+from steelyard.text.phrases import quoted_argument
 
 
 class Selection(Record):
@@ -90,6 +91,11 @@ class Run(Record):
     @property
     def judges_reports(self) -> bool:
         return bool(self.rubric and any(dimension.findings for dimension in self.rubric.dimensions.values()))
+
+    @property
+    def typed_eval(self) -> str:
+        """Its eval and judge, as a command must be given them to score in the same way."""
+        return quoted_argument(self.eval_file or "EVAL") + self.judge_flags
 
     def scoring(self) -> dict[str, Any]:
         """What two runs must share for their scores to be alike."""

@@ -1,11 +1,11 @@
 """The record of model calls, read back: what was asked, and what it cost. The journal writes it."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any
 
 from sqlalchemy import ColumnElement, and_, case, func, literal, or_, select
 
+from steelyard.batching import in_batches
 from steelyard.nouns.answer import Usage
 from steelyard.nouns.cascade import CASCADE
 from steelyard.nouns.run import Call, Place
@@ -44,10 +44,7 @@ class Calls:
 
     def worth(self, keys: Iterable[str]) -> Usage:
         """What these requests cost, with every try at them, whichever run paid."""
-        rest, total = iter(keys), Usage()
-        while page := list(islice(rest, _KEYS_A_QUERY)):
-            total += self._usage(calls.c.key.in_(page))
-        return total
+        return sum((self._usage(calls.c.key.in_(page)) for page in in_batches(keys, _KEYS_A_QUERY)), Usage())
 
     def _usage(self, *conditions: ColumnElement[bool]) -> Usage:
         query = select(

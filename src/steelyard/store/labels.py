@@ -1,18 +1,17 @@
 """The gold set: one label for each answer, dimension and rater."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Collection, Iterable
 
 from sqlalchemy import select
 
+from steelyard.batching import in_batches
 from steelyard.nouns.label import Label
 from steelyard.store.schema import answers, items, labels
 from steelyard.store.store import Store
 from steelyard.text.jsontext import digest
 
-T = TypeVar("T")
 # Under the number of values that a database takes in one query.
-_AT_ONCE = 5000
+AT_ONCE = 5000
 
 
 def keep(store: Store, given: Iterable[Label]) -> None:
@@ -66,7 +65,7 @@ def cases_of(store: Store, given: Iterable[Label]) -> tuple[set[str], set[str]]:
     with store.database.read() as connection:
         for run_id, own in by_run.items():
             query = select(items.c.position, items.c.case_key).where(items.c.run_id == run_id)
-            for part in in_parts(own):
+            for part in in_batches(own, AT_ONCE):
                 rows = connection.execute(query.where(items.c.position.in_([label.position for label in part])))
                 known = {row.position: row.case_key for row in rows}
                 case_keys.update(known.values())
@@ -79,7 +78,7 @@ def positions_of(store: Store, run_id: str, case_keys: Collection[str]) -> list[
     with store.database.read() as connection:
         return [
             position
-            for part in in_parts(list(case_keys))
+            for part in in_batches(case_keys, AT_ONCE)
             for position in connection.scalars(query.where(items.c.case_key.in_(part)))
         ]
 
@@ -89,7 +88,3 @@ def with_own(store: Store, run_id: str) -> list[int]:
     query = select(answers.c.position).where(answers.c.run_id == run_id, answers.c.body.contains('"human":'))
     with store.database.read() as connection:
         return list(connection.scalars(query))
-
-
-def in_parts(values: Sequence[T]) -> Iterator[Sequence[T]]:
-    return (values[start : start + _AT_ONCE] for start in range(0, len(values), _AT_ONCE))

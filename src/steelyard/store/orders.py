@@ -5,11 +5,11 @@ A worker holds chunks for as long as its shift is heard from. All times are the 
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from sqlalchemy import ColumnElement, Connection, Double, and_, cast, exists, func, literal, select
 
+from steelyard.batching import in_batches
 from steelyard.store.schema import asking, chunks, orders, shifts
 from steelyard.store.store import Store
 from steelyard.text.jsontext import dumps, loads
@@ -69,9 +69,11 @@ def place(store: Store, run_ids: list[str], release: str, brief: str, budget: fl
 
 def add_chunks(store: Store, order: Order, round: int, given: Iterable[tuple[str, str, Sequence[int]]]) -> int:
     """Each is a run, a status and positions. Returns the number of items: none, if the order was stopped."""
-    shared, rest, total = {"order_number": order.number, "round": round, "deaths": 0}, iter(given), 0
+    shared, total = {"order_number": order.number, "round": round, "deaths": 0}, 0
     with store.database.write() as connection:
-        while _is_open(connection, order.number) and (page := list(islice(rest, 1000))):
+        if not _is_open(connection, order.number):
+            return 0
+        for page in in_batches(given, 1000):
             rows = [
                 {**shared, "run_id": run_id, "status": status, "positions": dumps(positions), "size": len(positions)}
                 for run_id, status, positions in page
@@ -124,16 +126,16 @@ def wanting(store: Store, shunned: Collection[tuple[int, str]]) -> list[tuple[Or
     """
     workers = select(func.count()).where(WORKING, shifts.c.order_number == orders.c.number).scalar_subquery()
     unfinished = exists().where(chunks.c.order_number == orders.c.number)
-    query = select(orders.c.number, orders.c.run_ids, workers).where(orders.c.state == "open", unfinished)
+    query = select(workers, orders).where(orders.c.state == "open", unfinished).order_by(workers, orders.c.number)
     found = []
     with store.database.read() as connection:
-        for number, run_ids, at_it in connection.execute(query.order_by(workers, orders.c.number)).all():
-            wanted = [run_id for run_id in loads(run_ids) if (number, run_id) not in shunned]
-            if connection.scalar(
-                select(exists().where(chunks.c.order_number == number, chunks.c.run_id.in_(wanted), _FREE))
-            ):
-                found.append((number, at_it))
-    return [(order, at_it) for number, at_it in found if (order := numbered(store, number))]
+        for at_it, *fields in connection.execute(query).all():
+            order = _order(*fields)
+            wanted = [run_id for run_id in order.run_ids if (order.number, run_id) not in shunned]
+            free = exists().where(chunks.c.order_number == order.number, chunks.c.run_id.in_(wanted), _FREE)
+            if connection.scalar(select(free)):
+                found.append((order, at_it))
+    return found
 
 
 def has_chunks(store: Store, order: Order) -> bool:
@@ -192,4 +194,8 @@ def _is_open(connection: Connection, number: int) -> bool:
 def _latest(store: Store, condition: ColumnElement[bool]) -> Order | None:
     with store.database.read() as connection:
         row = connection.execute(select(orders).where(condition).order_by(orders.c.number.desc()).limit(1)).first()
-    return Order(**row._asdict() | {"run_ids": loads(row.run_ids)}) if row else None
+    return _order(*row) if row else None
+
+
+def _order(number: int, run_ids: str, *rest: Any) -> Order:
+    return Order(number, loads(run_ids), *rest)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import select
 
+from steelyard.batching import in_batches
 from steelyard.nouns.run import Item
 from steelyard.store.schema import items
 from steelyard.store.store import SCORE_COLUMNS, UNFINISHED, AnyRow, Store
@@ -39,8 +40,7 @@ class Part:
         return {}
 
     def _pages(self, run_id: str) -> Iterator[Sequence[int]]:
-        positions = sorted(self.positions[run_id])
-        return (positions[start : start + _PAGE] for start in range(0, len(positions), _PAGE))
+        return in_batches(sorted(self.positions[run_id]), _PAGE)
 
 
 def count_pending(store: Store, run_id: str) -> int:
@@ -53,7 +53,7 @@ def positions_with(store: Store, run_id: str, status: str, among: Sequence[int] 
     with store.database.read() as connection:
         if among is None:
             yield from connection.scalars(query.order_by(items.c.position), execution_options={"yield_per": 10_000})
-        for start in range(0, len(among or ()), _PAGE):
-            page = (among or ())[start : start + _PAGE]
+            return
+        for page in in_batches(among, _PAGE):
             found = set(connection.scalars(query.where(items.c.position.in_(page))))
             yield from (position for position in page if position in found)

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from pydantic_core import from_json
 from sqlalchemy import ColumnElement, Row, Table, and_, func, literal, select
 
+from steelyard.batching import in_batches
 from steelyard.errors import InputError
 from steelyard.nouns.answer import Answer
 from steelyard.nouns.cascade import CASCADE, Terms
@@ -77,10 +77,9 @@ class Store:
     def add_runs(self, new: Sequence[Run], planned: Iterable[Planned]) -> None:
         """All or nothing, so that no run is ever short of items."""
         hide = self.secrets.hide
-        rest = iter(planned)
         with self.database.write() as connection:
             connection.execute(runs.insert(), [self._run_row(run) for run in new])
-            while page := list(islice(rest, _PAGE * 4)):
+            for page in in_batches(planned, _PAGE * 4):
                 bodies = {row.case: digest(row.case) for row in page}
                 connection.execute(
                     self.database.insert(texts), [{"digest": key, "body": hide(body)} for body, key in bodies.items()]
@@ -174,7 +173,7 @@ class Store:
     def unfinished(self, run_id: str) -> Iterator[Item]:
         """What is left to do, in order, but for a cascade's sample: its answers are needed first."""
         drawn = self.drawn(self.find(run_id))
-        parts = [items.c.position.in_(drawn[start : start + _DRAWN]) for start in range(0, len(drawn), _DRAWN)]
+        parts = [items.c.position.in_(page) for page in in_batches(drawn, _DRAWN)]
         for part in (*parts, items.c.position.not_in(drawn) if drawn else literal(True)):
             for page in self._pages(run_id, and_(items.c.status.in_(UNFINISHED), part)):
                 yield from map(_item, page)

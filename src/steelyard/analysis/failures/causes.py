@@ -105,14 +105,13 @@ class _Failure:
             if any(_is_about("safety", tag) for tag in self.case.slices()):
                 yield from (replace(found, cause="safety") for found in self._wrong_calls())
                 yield self._of("safety", substance[0])
+            forgot = [self._of("memory", substance[0])] if self._in_later_turn() else []
             # Scripted turns are written to test memory. In an open conversation, nearly every call is in a later turn.
-            if not self.case.turns:
-                yield from self._pointing_to("memory")
-                yield from self._wrong_calls()
-            if self._in_later_turn():
-                yield self._of("memory", substance[0])
+            if self.case.turns:
+                yield from forgot
             yield from self._pointing_to("memory")
             yield from self._wrong_calls()
+            yield from forgot
             yield from map(_tool_error, self.errors)
         yield from self._pointing_to("tool_result")
         yield from self._pointing_to("tool_choice")

@@ -16,7 +16,7 @@ from steelyard.nouns.answer import Usage
 from steelyard.nouns.cause import Cause
 from steelyard.nouns.record import Record
 from steelyard.store.store import Store
-from steelyard.text.phrases import count, quoted_argument, shorten
+from steelyard.text.phrases import count, shorten
 
 _SENTENCE = re.compile(r"(?<=\.) (?=[A-Z])|(?<=。)(?=.)")
 _EXAMPLES = 3
@@ -104,7 +104,7 @@ def failures(sheet: Scoresheet, failed: Mapping[int, Failed], fixes: Mapping[Cau
         failed=len(failed),
         groups=failure_groups(failed.values(), fixes),
         slices=_weak_slices(sheet),
-        rerun=f"steelyard rerun {run.id} {quoted_argument(run.eval_file or 'EVAL')}{run.judge_flags} --then-full",
+        rerun=f"steelyard rerun {run.id} {run.typed_eval} --then-full",
         notes=notes,
     )
 

@@ -2,17 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from statistics import fmean
-from typing import Literal
 
+from steelyard.analysis.gates.results import GateStatus
 from steelyard.analysis.trust.ratings import Rating
 from steelyard.analysis.trust.standing import GOOD_KAPPA
 from steelyard.nouns.record import Record
 from steelyard.nouns.rubric import Rubric
 from steelyard.stats.agreement import Agreement, Estimate, RaterAgreement, agreement, mean_kappa, rater_agreement
 from steelyard.stats.calibration import MIN_LABELS
-
-Gate = Literal["passed", "failed", "inconclusive"]
-"""Failed on any dimension's alarm; else inconclusive if any has too few labels."""
 
 
 class RawCheck(Record):
@@ -21,7 +18,7 @@ class RawCheck(Record):
     alarm: bool
 
     @property
-    def gate(self) -> Gate:
+    def gate(self) -> GateStatus:
         return "failed" if self.alarm else "passed" if self.raw.kappa and self.raw.n >= MIN_LABELS else "inconclusive"
 
 
@@ -33,7 +30,8 @@ class Measured(Record):
     human: float | None
     """Like `kappa`, a mean over the dimensions; it is among the raters."""
     dimensions: dict[str, RawCheck]
-    gate: Gate
+    gate: GateStatus
+    """Failed on any dimension's alarm; else inconclusive if any has too few labels."""
 
 
 def measure(rows: Iterable[Rating], rubric: Rubric) -> tuple[Measured, list[Rating]]:

@@ -5,9 +5,10 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
+from steelyard.analysis.gates.results import GateStatus
 from steelyard.analysis.scores.scoresheet import Total
 from steelyard.analysis.summary import why_incomplete
-from steelyard.analysis.trust.agreement import Gate, RawCheck, agreement_of, kappa_of, measure, scales_of
+from steelyard.analysis.trust.agreement import RawCheck, agreement_of, kappa_of, measure, scales_of
 from steelyard.analysis.trust.estimates import CorrectedComparison, CorrectedMean, Estimator
 from steelyard.analysis.trust.labelled import rubric_of
 from steelyard.analysis.trust.ratings import Rating
@@ -63,7 +64,7 @@ class Calibration(Record):
     kappa: Kappas
     dimensions: dict[str, DimensionCheck]
     alarm: bool
-    gate: Gate
+    gate: GateStatus
     estimates: dict[str, dict[str, CorrectedMean]]
     overall: dict[str, CorrectedMean]
     differences: list[CorrectedComparison]

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+from steelyard.batching import in_batches
 from steelyard.errors import InputError
 from steelyard.nouns.label import Label, answer_key, dimension_named, read_human
 from steelyard.nouns.rubric import Rubric
@@ -43,7 +44,7 @@ def labelled(
     """Each answer of a run, or those at these positions, with its labels. `given` is the gold set, if it is at hand."""
     rubric = rubric_of(run)
     stored, examples = labels.by_answer(store) if given is None else given, examples_of(run)
-    parts = [None] if positions is None else labels.in_parts(sorted(positions))
+    parts = [None] if positions is None else in_batches(sorted(positions), labels.AT_ONCE)
     for judged in (each for part in parts for each in store.judged(run.id, positions=part)):
         case, answer = judged.item.case, judged.item.answer
         if answer is None or answer.unfinished:

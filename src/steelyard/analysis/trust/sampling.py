@@ -13,6 +13,7 @@ from statistics import fmean
 from steelyard.analysis.scores.kept import kept
 from steelyard.analysis.trust.labelled import Labelled, labelled, rubric_of
 from steelyard.analysis.trust.standing import votes
+from steelyard.batching import in_batches
 from steelyard.judges.joined.votes import is_doubtful
 from steelyard.nouns.rubric import Rubric
 from steelyard.nouns.run import Run
@@ -119,9 +120,8 @@ def _candidates(store: Store, runs: list[Run], before: list[list[Queued]], enoug
                     entry = Queued(run.answers_id, each.judged.item.position, "random", 0, each.answer_key, [*each.own])
                     found[wanted[entry.position]] = _Candidate(entry, 0.0 if each.scores() else _doubt(each, rubric))
 
-    order = sorted(set().union(*places))
-    for start in range(0, len(order), enough):
-        read(order[start : start + enough])
+    for lots in in_batches(sorted(set().union(*places)), enough):
+        read(lots)
         if all(len(found) >= min(enough // 2, len(place)) for found, place in zip(versions, places, strict=True)):
             break
     for place, entries in zip(places, before, strict=True):

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from steelyard.errors import InputError
+from steelyard.net.http import host_of
 from steelyard.store.store import Store
 from steelyard.text.extras import extra_command
 from steelyard.text.phrases import shorten
@@ -50,9 +51,7 @@ def logged_in(broker: str) -> str:
     url, password = urlsplit(broker), os.environ.get("STEELYARD_BROKER_PASSWORD", "").strip()
     if url.password or not password:
         return broker
-    return url._replace(
-        netloc=f"{url.username or ''}:{quote(password, safe='')}@{url.netloc.rpartition('@')[2]}"
-    ).geturl()
+    return url._replace(netloc=f"{url.username or ''}:{quote(password, safe='')}@{host_of(broker)}").geturl()
 
 
 def celery_app(broker: str) -> Any:

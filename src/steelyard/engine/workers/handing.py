@@ -1,10 +1,11 @@
 """Hands what is left of runs to workers, and takes it back."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager
-from itertools import chain, count, islice, zip_longest
+from itertools import chain, count, zip_longest
 
+from steelyard.batching import in_batches
 from steelyard.engine.options import Listeners
 from steelyard.engine.rounds import Finish
 from steelyard.engine.workers.brief import Brief, release
@@ -102,12 +103,7 @@ def _chunks(part: Part | Store, run: Run, brief: Brief) -> Iterator[tuple[str, s
     for status in UNFINISHED:
         rest = positions_with(store, run.id, status, part.positions[run.id] if isinstance(part, Part) else None)
         for positions in chain(
-            _cut(positions_with(store, run.id, status, drawn), _SAMPLE_CHUNK),
-            _cut((position for position in rest if position not in sampled), size),
+            in_batches(positions_with(store, run.id, status, drawn), _SAMPLE_CHUNK),
+            in_batches((position for position in rest if position not in sampled), size),
         ):
             yield run.id, status, positions
-
-
-def _cut(positions: Iterable[int], size: int) -> Iterator[list[int]]:
-    rest = iter(positions)
-    return iter(lambda: list(islice(rest, size)), [])

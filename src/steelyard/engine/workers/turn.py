@@ -136,8 +136,7 @@ class Turn:
         return 0 if self._busy_at is None or any(self._holding.values()) else monotonic() - self._busy_at
 
     def _should_leave(self) -> bool:
-        shunned = self._worker.shunned | {(self._order.number, run_id) for run_id in list(self.halts)}
-        wanting = {order.number: workers for order, workers in orders.wanting(self._store, shunned)}
+        wanting = {order.number: workers for order, workers in orders.wanting(self._store, self._worker.shunned)}
         here = wanting.pop(self._order.number, None)
         if not (idle := self._idle_for()):
             return bool(wanting) and (here is None or min(wanting.values()) < here)
@@ -178,7 +177,7 @@ class Turn:
         return self._state == "open" and not self._is_halted(run_id)
 
     def _is_halted(self, run_id: str) -> bool:
-        return run_id in self.halts or (self._order.number, run_id) in self._worker.shunned
+        return (self._order.number, run_id) in self._worker.shunned
 
     async def _do_chunk(self, run_id: str, chunk: Chunk) -> None:
         if chunk.deaths < _DEATHS_TO_SUSPECT:
@@ -207,6 +206,7 @@ class Turn:
         self._busy_at = monotonic()
         if pending and pending.halt:
             self.halts.setdefault(run_id, str(pending))
+            self._worker.shunned.add((self._order.number, run_id))
         elif pending:
             self._store.set_stopped(run_id, str(pending))
         return not left or self._goes_on(run_id)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
+from steelyard.batching import in_batches
 from steelyard.judges.embedded import EmbeddedJudge, LocalWork
 from steelyard.judges.judge import Judge, all_of
 from steelyard.judges.llm.judge import LlmJudge
@@ -57,7 +58,7 @@ class _ByLlm:
         lines = page_lines(page)
         if not lines:
             return [Support(status="unsupported", explanation="There is no text to support it.")] * len(claims)
-        groups = [claims[start : start + CLAIMS_A_REQUEST] for start in range(0, len(claims), CLAIMS_A_REQUEST)]
+        groups = list(in_batches(claims, CLAIMS_A_REQUEST))
         return [
             support for group in await all_of(self._read(group, lines, place) for group in groups) for support in group
         ]

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
+from steelyard.analysis.gates.results import GateStatus
 from steelyard.analysis.results import Difference
-from steelyard.analysis.trust.agreement import Gate, Measured, RawCheck
+from steelyard.analysis.trust.agreement import Measured, RawCheck
 from steelyard.analysis.trust.asked import as_mean
 from steelyard.analysis.trust.audit import Drift, Effect, Probe, StoredAudit
 from steelyard.analysis.trust.standing import GOOD_KAPPA
@@ -59,7 +60,7 @@ def effect(found: Effect, *, share: bool) -> str:
     return words.difference(Difference(difference=found.effect, low=found.low, high=found.high, n=found.n), share=share)
 
 
-def verdict(gate: Gate, checks: Mapping[str, RawCheck], labelled: int, kappa: Estimate | None) -> str:
+def verdict(gate: GateStatus, checks: Mapping[str, RawCheck], labelled: int, kappa: Estimate | None) -> str:
     """What the labels say of the judge."""
     figure = say(f" Mean kappa {estimate(kappa)}.", f"平均 kappa 为 {estimate(kappa)}。") if kappa else ""
     at_fault = [name for name, check in checks.items() if check.gate == gate]

@@ -16,7 +16,7 @@ from steelyard.nouns.run import Run
 from steelyard.present.charts import judge as judge_view
 from steelyard.present.wording.judge import answer, bias, effect, verdict
 from steelyard.present.wording.reasons import reason
-from steelyard.text.phrases import quoted_argument, say, shorten
+from steelyard.text.phrases import say, shorten
 from steelyard.web.links import Page
 from steelyard.web.stored import run_named, store
 
@@ -42,7 +42,7 @@ def of_run(run: str) -> str:
         "judge.html",
         run=found,
         versions=len(runs),
-        eval=quoted_argument(found.eval_file or "EVAL") + found.judge_flags,
+        eval=found.typed_eval,
         measured=measured,
         answer=answer(measured, audited, next(iter(drifts), None)),
         verdict=verdict(measured.gate, measured.dimensions, measured.labelled, measured.kappa),
