@@ -13,6 +13,7 @@ from contextvars import copy_context
 from typing import Any, Self
 
 from flask import Flask
+from waitress import wasyncore
 from waitress.server import create_server
 
 from steelyard.errors import InputError
@@ -43,7 +44,8 @@ class Dashboard:
         self._server: Any = create_server(
             app, self._channels, sockets=[listener], max_request_body_size=_LARGEST_REQUEST, ident=""
         )
-        self._thread = threading.Thread(target=self._server.run, daemon=True)
+        self._is_open, self._closing = True, threading.Lock()
+        self._thread = threading.Thread(target=self._poll, daemon=True)
         self._thread.start()
 
     def __enter__(self) -> Self:
@@ -59,11 +61,18 @@ class Dashboard:
             self._thread.join(0.2)
 
     def close(self) -> None:
-        if self._thread.is_alive():
-            self._server.task_dispatcher.shutdown()
-            # Sockets are closed by the thread that polls them.
-            self._server.trigger.pull_trigger(lambda: [each.close() for each in list(self._channels.values())])
-            self._thread.join()
+        with self._closing:
+            if self._is_open:
+                self._server.task_dispatcher.shutdown()
+                self._is_open = False
+                self._server.pull_trigger()
+                self._thread.join()
+                # Last, when no thread can still write to one: its number may soon be another file's.
+                wasyncore.close_all(self._channels)
+
+    def _poll(self) -> None:
+        while self._is_open:
+            wasyncore.loop(self._server.adj.asyncore_loop_timeout, map=self._channels, count=1)
 
 
 def view(
