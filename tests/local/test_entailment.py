@@ -49,8 +49,18 @@ def english_only() -> Entailment:
 )
 def test_tells_what_follows_from_what_does_not(engine: Entailment, source: str, right: str, wrong: str) -> None:
     assert engine.check(right, source).score > 0.7
-    # Where the judge calls a statement unsupported. Doubtful scores differ between kinds of CPU.
+    # Where the judge calls a statement unsupported.
     assert engine.check(wrong, source).score < 0.5
+
+
+def test_a_probability_is_that_of_the_plain_model_in_float32(english_only: Entailment) -> None:
+    from transformers import pipeline
+
+    plain = pipeline("text-classification", DEFAULT_MODELS[0], dtype="float32", device="cpu", top_k=None)
+    for statement in (RIGHT, WRONG):
+        [support] = english_only.check(statement, POLICY).claims
+        chances = {each["label"]: each["score"] for each in plain({"text": support.evidence, "text_pair": statement})}
+        assert support.probability == pytest.approx(chances["entailment"], abs=1e-5)
 
 
 def test_each_sentence_gets_its_own_support_and_a_real_quote(engine: Entailment) -> None:

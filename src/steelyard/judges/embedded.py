@@ -19,7 +19,7 @@ from steelyard.text.jsontext import digest, dumps, loads
 from steelyard.text.phrases import in_language, shorten
 
 # Raising it has results worked out anew. It is for a fix of cases so rare that earlier runs stay comparable.
-_FIXES = 1
+_FIXES = 2
 _COUNTED = {
     "context": (
         "{good} of {all} statements follow from the context and tool results.",

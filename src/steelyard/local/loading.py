@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from steelyard.errors import InputError
+from steelyard.local.positions import project_positions_once
 
 
 def load_model(model: str, kind: str, vet: Callable[[Any], object] = bool) -> tuple[Any, Any]:
@@ -31,13 +32,13 @@ def _load(model: str, kind: str, vet: Callable[[Any], object], *, local_files_on
     tokenizer = transformers.AutoTokenizer.from_pretrained(model, **options)
     if len(tokenizer) < config.vocab_size / 2:  # without its files, one is made up, empty
         raise OSError("its tokenizer's files are missing.")
-    # Three times as fast where the CPU has the instructions, and far slower where they are emulated.
-    native_bf16 = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    # bfloat16 is faster on some CPUs, but moves a doubtful score by up to 0.2, so machines would disagree.
     network, report = getattr(transformers, kind).from_pretrained(
-        model, dtype=torch.bfloat16 if native_bf16 else torch.float32, output_loading_info=True, **options
+        model, dtype=torch.float32, output_loading_info=True, **options
     )
     if report["missing_keys"]:  # they would be filled with random numbers
         raise OSError("some of its weights are missing.")
+    project_positions_once(network)
     return tokenizer, network
 
 
