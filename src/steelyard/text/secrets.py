@@ -11,8 +11,8 @@ from steelyard.text.jsontext import dumps
 
 _SECRET_VARIABLE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)(_\d+)?$", re.IGNORECASE)
 _SECRET_FIELD = re.compile(r"auth|key|token$|secret|password|cookie|^sig|^code$", re.IGNORECASE)
-# Named like a credential, but its value may well be in an honest answer.
-_HARMLESS_FIELD = re.compile(r"keyword|author(?!i)|cache", re.IGNORECASE)
+# Words that only look like those.
+_HARMLESS_WORD = re.compile(r"keyword|author(?!i)|cache[-_]?key", re.IGNORECASE)
 _PARAMETER = re.compile(r"(?<![^&=])([^&=]++)=([^&]*)")
 _LOGIN = re.compile(r"://[^\s/]*@")
 _QUERY = re.compile(r"(?<=\?)[^\s'\"]+")
@@ -49,7 +49,7 @@ class Secrets:
             for form in (unquote(password), password, b64encode(login).decode()):
                 self.add(name, form)
         for field, value in _PARAMETER.findall(parts.query):
-            if is_secret_field(field) and not _HARMLESS_FIELD.search(field):
+            if is_secret_field(field):
                 for form in (unquote_plus(value), value):
                     self.add(field, form)
 
@@ -68,7 +68,7 @@ class Secrets:
         elif isinstance(value, list):
             for part in value:
                 self.add_from_fields(part, name)
-        elif isinstance(value, str) and _SECRET_VARIABLE.search(name) and not _HARMLESS_FIELD.search(name):
+        elif isinstance(value, str) and _SECRET_VARIABLE.search(_HARMLESS_WORD.sub("-", name)):
             self.add(name, "" if "${" in value else value)
 
     def hide(self, text: str) -> str:
@@ -117,7 +117,7 @@ def _without_head(text: str, key: str, mark: str) -> str:
 
 def is_secret_field(name: str) -> bool:
     """Whether a header, a URL parameter or a key of a request is named like a credential."""
-    return bool(_SECRET_FIELD.search(name))
+    return bool(_SECRET_FIELD.search(_HARMLESS_WORD.sub("-", name)))
 
 
 def public_url(url: str) -> str:
