@@ -107,6 +107,33 @@ def test_a_regression_does_not_pass_by_being_run_again():
     assert gate(rows([3] * 80), against_itself).status == "passed"
 
 
+def test_a_run_that_never_reached_its_gates_is_no_baseline():
+    def interrupt(progress):
+        if progress.done == progress.total:
+            raise RuntimeError("The build was stopped")
+
+    against_itself = {"no_regression": {"baseline": "v", "margin": 0.5}}
+    steelyard.run(scored(rows([5] * 80)))
+    with pytest.raises(RuntimeError, match="stopped"):
+        steelyard.run(scored(rows([3] * 80), against_itself), on_progress=interrupt)
+
+    assert len(steelyard.list_runs()) == 2
+    assert gate(rows([3] * 80), against_itself).status == "failed"
+
+
+@pytest.mark.parametrize("rule", [{"forbidden_tools": "delete"}, {"loops": 2}, {"wasted_calls": 0}])
+def test_a_gate_on_tool_calls_needs_some_trace(rule):
+    settings = {"checks": {"safe": rule}, "gates": {"every_case": {"safe": 1}}}
+    plain = [{"query": "Delete it all.", "response": "Done."}]
+    traced = [{"query": "Hello.", "messages": [{"role": "assistant", "content": "Hello."}]}]
+
+    blind, seeing = (steelyard.run({"suite": suite, **settings}) for suite in (plain, plain + traced))
+
+    assert (blind.status, seeing.status) == ("inconclusive", "passed")
+    assert "No answer has a trace" in blind.gates[0].message
+    assert (blind.runs[0].notes, seeing.runs[0].notes) == ([blind.gates[0].message], [])
+
+
 def test_a_resumed_run_is_not_its_own_baseline():
     steelyard.run(scored(rows([5] * 80)))
     found = gate(rows([5] * 80), {"no_regression": {"baseline": "v", "margin": 0.3}}, resume=True)

@@ -63,6 +63,27 @@ def test_a_run_is_left_and_attached_to_again(project, provider, team, slow):
     assert project.json("attach", run.id)["runs"][0]["status"] == "complete"
 
 
+def test_attaching_applies_the_gates_that_a_run_was_handed_over_with(project, team):
+    def hand_over(answers, *flags, status):
+        rows = [{"query": f"Q{n}", "response": answer, "tags": ["core"][: n < 30]} for n, answer in enumerate(answers)]
+        gates = {"no_regression": {"baseline": "recorded", "margin": 0.2}, "tags": {"core": {"mean": {"yes": 0.9}}}}
+        path = project.eval(rows, checks=CHECKED["checks"], gates=gates)
+        return project.json("run", path, "--broker", team.broker, *flags, status=status)
+
+    team.hire()
+    first = hand_over(["Yes"] * 40, "--no-gates", status=0)
+    worse = hand_over(["No"] * 40, status=1)
+    part = hand_over(["Yes"] * 40, "--tag", "core", status=3)
+    hand_over(["No"] * 40, "--no-gates", status=0)
+    (project.folder / "eval.yaml").unlink()
+
+    assert project.json("attach", first["runs"][0]["id"])["gates"] == []
+    assert [gate["status"] for gate in worse["gates"]] == ["failed", "failed"]
+    assert project.json("attach", worse["runs"][0]["id"], "--junit", "out.xml", status=1)["gates"] == worse["gates"]
+    assert "<failure" in (project.folder / "out.xml").read_text()
+    assert [gate.status for gate in steelyard.attach(part["runs"][0]["id"]).gates] == ["passed", "inconclusive"]
+
+
 def test_a_cancelled_run_keeps_what_was_done_and_can_be_resumed(project, provider, team, slow):
     team.hire(2)
     command = project.start("run", slow, "--broker", team.broker, "--json")
@@ -210,6 +231,23 @@ def test_what_cannot_be_handed_over_is_refused_before_anything_is_stored(team, c
         steelyard.run(settings, **{"broker": team.broker} | options)
     assert "p4ssw0rd" not in str(refused.value)
     assert sql("select count(*) from runs") == [(0,)]
+
+
+def test_a_field_that_only_looks_like_a_key_is_handed_over(provider, team):
+    body = {
+        "model": "m",
+        "author": "Lu Xun",
+        "keywords": ["fiction"],
+        "messages": [{"role": "user", "content": "${query}"}],
+    }
+    agent = {"http": f"{provider.url}/chat/completions?keyword=diary", "body": body}
+    provider.script = lambda _: "Yes."
+    team.hire()
+
+    [run] = steelyard.run(CHECKED | {"suite": [{"query": "Q"}], "agents": {"v1": agent}}, broker=team.broker).runs
+
+    assert (run.pass_rate.mean, provider.requests[0].body["author"]) == (1, "Lu Xun")
+    assert {name: run.agent[name] for name in agent} == agent
 
 
 def test_a_run_in_one_process_cannot_be_attached_to(project):

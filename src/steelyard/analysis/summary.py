@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from steelyard.analysis import stopping
+from steelyard.analysis import stopping, untraced
 from steelyard.analysis.repeats import repeats
 from steelyard.analysis.results import RunSummary, Slice, WeakCase
 from steelyard.analysis.scores.kept import sheet_of
@@ -45,7 +45,7 @@ def summary_of(store: Store, run: Run, sheet: Scoresheet | None = None) -> RunSu
         update={
             "status": "incomplete" if missing else "complete",
             "stopped_early": stop,
-            "notes": [*missing, *([stopping.note(stop)] if stop else []), *_cautions(run)],
+            "notes": [*missing, *([stopping.note(stop)] if stop else []), *_cautions(store, run)],
             "standing": judge_record(store, run)[0],
         }
     )
@@ -128,7 +128,9 @@ def _gaps(store: Store, run: Run, summary: RunSummary) -> Iterator[str]:
         yield f"{say('Nothing was scored.', '没有任何得分。')} {first or ''}".strip()
 
 
-def _cautions(run: Run) -> Iterator[str]:
+def _cautions(store: Store, run: Run) -> Iterator[str]:
+    if blind := untraced.blind_checks(store, run):
+        yield untraced.note(blind)
     agent = _model(run.agent.get("model"))
     # Wherever it stands: alone, as a fallback, or in a panel.
     if agent and agent in map(_model, re.findall(r'"model":"([^"]*)"', dumps(run.judge))):

@@ -10,8 +10,8 @@ from steelyard.analysis.gates.testcases import COMPLETE, Kind, Tested, as_tests
 from steelyard.api.finding import RunRef, find, open_store
 from steelyard.api.gating import gated_versions
 from steelyard.engine import evaluate, plan
-from steelyard.engine.evalfile import Eval, read_eval
-from steelyard.engine.options import GateOptions
+from steelyard.engine.evalfile import read_eval
+from steelyard.engine.options import BuildFiles
 from steelyard.errors import InputError
 from steelyard.files.environment import load_environment
 from steelyard.files.written import PathLike, refuse_overwriting, replacing
@@ -20,18 +20,17 @@ from steelyard.present.exports.pull_request import summary_document
 from steelyard.store.store import Store
 
 
-def check_files(eval: Eval, options: GateOptions) -> None:
-    suite = eval.suite_source() if isinstance(eval.file.suite, str | Path) else None
+def check_files(options: BuildFiles, *inputs: PathLike | None) -> None:
     junit, summary = options.get("junit"), options.get("summary")
     if junit and summary and Path(junit).resolve() == Path(summary).resolve():
         raise InputError(f"{junit}: --junit and --summary name the same file. Give each its own.")
     for out in filter(None, (junit, summary)):
-        refuse_overwriting(out, eval.path, suite if isinstance(suite, Path) else None)
+        refuse_overwriting(out, *inputs)
         if Path(out).is_dir():
             raise InputError(f"{out}: this is a folder. Name a file in it.")
 
 
-def write_files(store: Store, evaluation: GatedEvaluation, options: GateOptions) -> None:
+def write_files(store: Store, evaluation: GatedEvaluation, options: BuildFiles) -> None:
     if junit := options.get("junit"):
         with replacing(Path(junit)) as draft:
             draft.write_text(junit_document(as_tests(store, evaluation, _under_test(evaluation))), encoding="utf-8")

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 from steelyard.analysis.evaluation import evaluation
 from steelyard.analysis.gates.results import GatedEvaluation
@@ -12,15 +12,13 @@ from steelyard.api.finding import RunRef, find, open_store
 from steelyard.api.opening import opened
 from steelyard.engine import evaluate, plan
 from steelyard.engine.evalfile import Eval, Source, read_eval
-from steelyard.engine.options import GateOptions, RunOptions, notifier
+from steelyard.engine.options import BuildFiles, GateOptions, RunOptions, notifier
 from steelyard.files.suite import Suite
+from steelyard.nouns.gates import CheckedGates
 from steelyard.nouns.run import Run
 from steelyard.processes.threads import in_thread
 from steelyard.store.store import Store
 from steelyard.text.extras import extra_command
-
-if TYPE_CHECKING:
-    from steelyard.api.gating import Gating
 
 SAMPLES = Path(__file__).parent.parent / "samples"
 
@@ -38,14 +36,14 @@ async def run(eval: Source, **options: Unpack[RunOptions]) -> GatedEvaluation:
 async def rejudge(run: RunRef, eval: Source, **options: Unpack[GateOptions]) -> GatedEvaluation:
     """Make a new run of a run's stored answers, with this eval's rubric, checks and judge."""
     with open_store() as store:
-        source, settings, gating = find(store, run), read_eval(eval, options), None
+        source, settings = find(store, run), read_eval(eval, options)
         _check_files(settings, options)
         if _has_gates(settings, options):
-            from steelyard.api.gating import Gating
+            from steelyard.api.gating import for_answers
 
-            gating = await Gating.of_answers(settings, source, store)
+            settings = replace(settings, gates=await for_answers(settings, source, store))
         new = await evaluate.rejudge(source, settings, store, options)
-        return await in_thread(lambda: _conclude(store, [new], gating, options))
+        return await in_thread(lambda: conclude(store, [new], settings.gates, settings.folder, options))
 
 
 @blocking
@@ -66,19 +64,19 @@ async def demo(**options: Unpack[RunOptions]) -> GatedEvaluation:
 async def run_gated(eval: Eval, options: RunOptions) -> GatedEvaluation:
     _check_files(eval, options)
     async with opened(eval, options) as (suite, store):
-        gating = await gates_of(eval, suite, store, options)
+        eval = replace(eval, gates=await gates_of(eval, suite, store, options))
         runs = await evaluate.run(eval, suite, store, options, Referee)
-        return await in_thread(lambda: _conclude(store, runs, gating, options))
+        return await in_thread(lambda: conclude(store, runs, eval.gates, eval.folder, options))
 
 
-async def gates_of(eval: Eval, suite: Suite, store: Store, options: RunOptions) -> "Gating | None":
+async def gates_of(eval: Eval, suite: Suite, store: Store, options: RunOptions) -> CheckedGates | None:
     """Raises InputError where they could not be applied."""
     if not _has_gates(eval, options):
         return None
-    from steelyard.api.gating import Gating
+    from steelyard.api.gating import for_suite
 
     names = plan.versions(eval, suite, options.get("versions"))
-    return await Gating.of_suite(eval, suite, store, list(names))
+    return await for_suite(eval, suite, store, list(names))
 
 
 def _has_gates(eval: Eval, options: GateOptions) -> bool:
@@ -89,13 +87,21 @@ def _check_files(eval: Eval, options: GateOptions) -> None:
     if options.get("junit") or options.get("summary"):
         from steelyard.api.ci import check_files
 
-        check_files(eval, options)
+        suite = eval.suite_source() if isinstance(eval.file.suite, str | Path) else None
+        check_files(options, eval.path, suite if isinstance(suite, Path) else None)
 
 
-def _conclude(store: Store, runs: list[Run], gating: "Gating | None", options: GateOptions) -> GatedEvaluation:
-    result = GatedEvaluation(**dict(evaluation(store, runs)), gates=gating.results(runs) if gating else [])
-    if gating and (note := gating.exempt()):
-        notifier(options)(note)
+def conclude(
+    store: Store, runs: list[Run], gates: CheckedGates | None, folder: Path, options: BuildFiles
+) -> GatedEvaluation:
+    result = GatedEvaluation(**dict(evaluation(store, runs)))
+    if gates:
+        from steelyard.analysis.gates.applying import Gating
+
+        gating = Gating(store, gates, folder)
+        result.gates.extend(gating.results(runs))
+        if note := gating.exempt([run.name for run in runs]):
+            notifier(options)(note)
     if options.get("junit") or options.get("summary"):
         from steelyard.api.ci import write_files
 

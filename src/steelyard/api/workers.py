@@ -2,19 +2,24 @@
 
 import asyncio
 from collections.abc import Callable
+from pathlib import Path
 from typing import Unpack
 
 from steelyard.analysis.evaluation import evaluation
+from steelyard.analysis.gates.results import GatedEvaluation
 from steelyard.analysis.results import Evaluation
 from steelyard.analysis.summary import summary_of
 from steelyard.api.bridges import blocking
+from steelyard.api.ci import check_files
 from steelyard.api.finding import RunRef, find, open_store
-from steelyard.engine.options import Listeners, notifier
+from steelyard.api.running import conclude
+from steelyard.engine.options import BuildFiles, Listeners, notifier
 from steelyard.engine.workers.brief import Brief
 from steelyard.engine.workers.following import Follower
 from steelyard.engine.workers.handing import CANCELLED, going_on
 from steelyard.errors import InputError
 from steelyard.files.environment import load_environment
+from steelyard.nouns.run import Run
 from steelyard.processes.threads import in_thread
 from steelyard.store import activity, orders
 from steelyard.store.orders import Order
@@ -36,11 +41,13 @@ def worker(broker: str, *, slots: int | None = None, on_note: Callable[[str], No
 
 
 @blocking
-async def attach(run: RunRef, **options: Unpack[Listeners]) -> Evaluation:
-    """Wait for workers to finish a run, with those that were handed over beside it, and sum them up."""
+async def attach(run: RunRef, **options: Unpack[BuildFiles]) -> GatedEvaluation:
+    """Wait for workers to finish a run, with those that were handed over beside it, and apply their gates."""
     note = notifier(options)
     with open_store() as store:
         order = _order_of(store, run)
+        first = store.find(order.run_ids[0])
+        check_files(options, first.eval_file, first.suite.path)
         follower = Follower(store, order, note, options.get("on_progress"))
         follower.handed = follower.total
         try:
@@ -48,9 +55,8 @@ async def attach(run: RunRef, **options: Unpack[Listeners]) -> Evaluation:
         except asyncio.CancelledError:
             note(going_on(order))
             raise
-        if Brief.model_validate_json(order.brief).file.gates:
-            note("Gates are not applied here. The command that handed the run over applies them, with --resume.")
-        return await _summed_up(store, order)
+        brief = Brief.model_validate_json(order.brief)
+        return await in_thread(lambda: conclude(store, _runs(store, order), brief.gates, Path(brief.folder), options))
 
 
 @blocking
@@ -70,7 +76,7 @@ async def cancel(run: RunRef, **options: Unpack[Listeners]) -> Evaluation:
                 store.set_stopped(run_id, CANCELLED)
         orders.stop(store, order, "closed")
         await follower.wait()
-        return await _summed_up(store, order)
+        return await in_thread(lambda: evaluation(store, _runs(store, order)))
 
 
 def _order_of(store: Store, reference: RunRef) -> Order:
@@ -83,5 +89,5 @@ def _order_of(store: Store, reference: RunRef) -> Order:
     )
 
 
-async def _summed_up(store: Store, order: Order) -> Evaluation:
-    return await in_thread(lambda: evaluation(store, [store.find(run_id) for run_id in order.run_ids]))
+def _runs(store: Store, order: Order) -> list[Run]:
+    return [store.find(run_id) for run_id in order.run_ids]

@@ -40,3 +40,8 @@ class WorkFlags(ModelFlags):
     budget: Annotated[float | None, Option(metavar="USD", help="Stop before more than this is spent.")]
     batch: Annotated[bool, Option("--batch", help="Use the provider's batch service: half the price, within 24 hours.")]
     broker: Annotated[str | None, Option(metavar="URL", help="Hand the work to the workers of this Redis.")]
+
+
+class BuildFlags(TypedDict):
+    junit: Annotated[Path | None, Option(metavar="FILE", help="Write each case and gate as a test, in JUnit XML.")]
+    summary: Annotated[Path | None, Option(metavar="FILE.md", help="Write a summary for a pull request.")]

@@ -1,12 +1,12 @@
 """The commands that make runs."""
 
-from pathlib import Path
 from typing import Annotated, TypedDict, Unpack
 
 from typer import Option
 
 import steelyard
 from steelyard.cli.options import (
+    BuildFlags,
     EvalPath,
     JudgeFlags,
     RunName,
@@ -17,9 +17,8 @@ from steelyard.cli.output import AsJson, emit, evaluate, watched
 Gates = Annotated[bool, Option("--gates/--no-gates", help="Whether to apply the eval file's gates.")]
 
 
-class _GateFlags(JudgeFlags, WorkFlags):
-    junit: Annotated[Path | None, Option(metavar="FILE", help="Write each case and gate as a test, in JUnit XML.")]
-    summary: Annotated[Path | None, Option(metavar="FILE.md", help="Write a summary for a pull request.")]
+class _GateFlags(JudgeFlags, WorkFlags, BuildFlags):
+    pass
 
 
 class _CaseFlags(TypedDict):

@@ -1,12 +1,12 @@
 """The commands for work on many machines."""
 
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from typer import Option
 
 import steelyard
-from steelyard.cli.options import RunName
+from steelyard.cli.options import BuildFlags, RunName
 from steelyard.cli.output import AsJson, emit, evaluate
 
 
@@ -20,9 +20,11 @@ def worker(
     steelyard.worker(broker, slots=slots)
 
 
-def attach(run: RunName, as_json: AsJson = False) -> None:
-    """Follow a run that workers are on, and sum it up when they are done."""
-    evaluate(steelyard.attach, run, as_json=as_json, again="the command that handed the run over, with --resume")
+def attach(run: RunName, as_json: AsJson = False, **files: Unpack[BuildFlags]) -> None:
+    """Follow a run that workers are on. When they are done, sum it up and apply its gates."""
+    evaluate(
+        steelyard.attach, run, as_json=as_json, again="the command that handed the run over, with --resume", **files
+    )
 
 
 def cancel(run: RunName, as_json: AsJson = False) -> None:

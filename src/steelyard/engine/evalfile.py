@@ -23,7 +23,7 @@ from steelyard.judges.llm.judge import can_batch
 from steelyard.judges.report.settings import ReportSettings
 from steelyard.nouns.check import Checks
 from steelyard.nouns.findings import CITATIONS, REPETITION
-from steelyard.nouns.gates import Gates
+from steelyard.nouns.gates import CheckedGates, Gates
 from steelyard.nouns.record import Record, Text
 from steelyard.nouns.rubric import OVERALL, Rubric
 
@@ -60,6 +60,8 @@ class Eval:
     judge: JudgeSettings
     flags: str
     """The options that changed the judge or the rubric, as they are typed."""
+    gates: CheckedGates | None = None
+    """Those that are to be applied, once they are checked."""
 
     @property
     def place(self) -> str:

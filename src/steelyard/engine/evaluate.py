@@ -17,6 +17,7 @@ from steelyard.nouns.check import Check
 from steelyard.nouns.run import Deciding, Run, Selection
 from steelyard.processes.threads import in_thread
 from steelyard.runtime import Runtime
+from steelyard.store import standing
 from steelyard.store.parts import count_pending
 from steelyard.store.store import Store
 from steelyard.text.phrases import count
@@ -73,6 +74,7 @@ async def run(
             runs = {name: _on_terms(store, run, terms) for name, run in runs.items()}
         if fresh:
             new_runs = [runs[name] for name in fresh]
+            _await_gates(store, eval, new_runs)
             await in_thread(lambda: store.add_runs(new_runs, plan.planned(suite, fresh, sources)))
         made = await finish(list(runs.values()), crew, runtime, referee if terms else None)
     # Taken to the end whatever its results, a run that was begun --until-decided is like any other.
@@ -80,6 +82,13 @@ async def run(
         _on_terms(store, run, None) if run.deciding and not (terms or count_pending(store, run.id)) else run
         for run in made
     ]
+
+
+def _await_gates(store: Store, eval: Eval, runs: Sequence[Run]) -> None:
+    """A run that is interrupted, or left to workers, must not become a baseline without having passed."""
+    for run in runs:
+        if eval.gates and eval.gates.gates.no_regression and run.name in eval.gates.versions:
+            standing.set_accepted(store, run, accepted=False)
 
 
 def _on_terms(store: Store, run: Run, terms: Deciding | None) -> Run:
@@ -101,6 +110,7 @@ async def rejudge(
         crew = crew_for(eval, {}, scorer, runtime, options)
         new = plan.copy_of(source, eval, scorer.snapshot(), whole=positions is None)
         runtime.cleanup.enter_context(store.database.lock([new.id]))
+        _await_gates(store, eval, [new])
         store.add_copy(new, source.id, positions)
         await finish([new], crew, runtime)
     return new

@@ -44,13 +44,16 @@ class WorkOptions(JudgeOptions, total=False):
     """A Redis URL, to hand the work to `steelyard worker` processes."""
 
 
-class GateOptions(WorkOptions, total=False):
-    gates: bool
-    """False leaves out the eval file's gates, as when the baseline is yet to be made."""
+class BuildFiles(Listeners, total=False):
     junit: str | os.PathLike[str] | None
     """A file for JUnit XML."""
     summary: str | os.PathLike[str] | None
     """A file for a summary in Markdown."""
+
+
+class GateOptions(WorkOptions, BuildFiles, total=False):
+    gates: bool
+    """False leaves out the eval file's gates, as when the baseline is yet to be made."""
 
 
 class RunOptions(GateOptions, total=False):

@@ -96,3 +96,15 @@ class Gates(Floors):
         if self.versions and not self:
             raise ValueError("there are `versions` but no gate. Add one, such as mean: {pass_rate: 0.9}")
         return self
+
+
+class CheckedGates(Record):
+    """Gates with all that the eval and its suite say of them, so that they can be applied where neither is."""
+
+    gates: Gates
+    place: str
+    """Where they are written, for a message."""
+    versions: list[str]
+    baseline: str
+    whole_tags: set[str]
+    """The tags, in lower case, of which a run on part of the suite still has every case."""

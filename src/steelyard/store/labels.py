@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from steelyard.batching import in_batches
 from steelyard.nouns.label import Label
-from steelyard.store.schema import answers, items, labels
+from steelyard.store.schema import items, labels
 from steelyard.store.store import Store
 from steelyard.text.jsontext import digest
 
@@ -81,10 +81,3 @@ def positions_of(store: Store, run_id: str, case_keys: Collection[str]) -> list[
             for part in in_batches(case_keys, AT_ONCE)
             for position in connection.scalars(query.where(items.c.case_key.in_(part)))
         ]
-
-
-def with_own(store: Store, run_id: str) -> list[int]:
-    """The positions of the answers that may have a `human` field."""
-    query = select(answers.c.position).where(answers.c.run_id == run_id, answers.c.body.contains('"human":'))
-    with store.database.read() as connection:
-        return list(connection.scalars(query))

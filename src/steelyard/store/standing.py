@@ -30,3 +30,13 @@ def history(store: Store, run: Run, kind: str, limit: int | None = None) -> list
     with store.database.read() as connection:
         rows = connection.execute(query.order_by(standing.c.number.desc()).limit(limit))
         return [{**loads(body), "created_at": created_at} for created_at, body in rows]
+
+
+def set_accepted(store: Store, run: Run, *, accepted: bool) -> None:
+    """Whether later runs of its version may be held against it."""
+    keep(store, run, f"no regression {run.id}", {"held": accepted})
+
+
+def is_accepted(store: Store, run: Run) -> bool:
+    """One that was made with no gates is."""
+    return all(last["held"] for last in history(store, run, f"no regression {run.id}", 1))

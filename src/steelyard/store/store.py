@@ -190,6 +190,12 @@ class Store:
         for page in self._pages(run_id, texts.c.body.contains('"checks":')):
             yield from (_item(row).case for row in page)
 
+    def answers_with(self, run_id: str, field: str, limit: int | None = None) -> list[int]:
+        """The positions of the answers that may have this field: a part of one can have the same name."""
+        query = select(answers.c.position).where(answers.c.run_id == run_id, answers.c.body.contains(f'"{field}":'))
+        with self.database.read() as connection:
+            return list(connection.scalars(query.limit(limit)))
+
     def count_unfinished(self, run_id: str) -> int:
         return self.count_items(run_id, items.c.status.in_(UNFINISHED))
 

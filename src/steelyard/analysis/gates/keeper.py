@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from steelyard.analysis import figures, stopping
+from steelyard.analysis import figures, stopping, untraced
 from steelyard.analysis.comparison import Pairing
 from steelyard.analysis.gates.results import GateResult, GateStatus
 from steelyard.analysis.scores.scoresheet import Measure, Scoresheet, Total
@@ -36,7 +36,6 @@ class Keeper:
     baseline: Scoresheet | str
     """Or why there is none."""
     whole_tags: set[str]
-    """The tags, in lower case, of which a run on part of the suite still has every case."""
 
     def result(self, gate: Gate) -> GateResult:
         run, measure = self.sheet.run, _TOTALS.get(gate.measure, gate.measure)
@@ -57,6 +56,8 @@ class Keeper:
         elif (stop := stopping.early_stop(self.sheet)) and gate.kind != "no_regression" and found.status != "failed":
             seen = found.message.partition("\n")[0]
             found = _Finding("inconclusive", f"{seen} But this run stopped early, {stopping.how_far(stop)}.")
+        elif found.status == "passed" and measure in untraced.blind_checks(self.store, run):
+            found = _Finding("inconclusive", untraced.note([gate.measure]))
         return GateResult(
             name=gate.name,
             version=run.name,

@@ -72,7 +72,7 @@ class Live:
 
         return {
             *labels.positions_of(store, run.id, case_keys),
-            *kept(store, run, "own labels", stamp, list[int], lambda: labels.with_own(store, run.id)),
+            *kept(store, run, "own labels", stamp, list[int], lambda: store.answers_with(run.id, "human")),
             # Only the answers themselves can tell which of them another store's labels are about.
             *(kept(store, run, "imported labels", [stamp, sorted(strangers)], list[int], search) if strangers else ()),
         }

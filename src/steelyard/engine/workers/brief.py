@@ -16,6 +16,7 @@ from steelyard.engine.scorer import Scorer
 from steelyard.errors import InputError
 from steelyard.judges.kinds import judge_settings
 from steelyard.nouns.check import Check
+from steelyard.nouns.gates import CheckedGates
 from steelyard.nouns.record import Record, function_name
 from steelyard.nouns.rubric import Rubric
 from steelyard.processes.worker import file_digest
@@ -40,6 +41,8 @@ class Brief(Record):
     case_checks: dict[str, list[Check]]
     files: dict[str, str]
     """A digest of the files that bear on scores, and are in no run's snapshot."""
+    gates: CheckedGates | None
+    """For whoever attaches to the runs."""
 
     @classmethod
     def of(cls, eval: Eval, live: list[str], scorer: Scorer, secrets: Secrets) -> Self:
@@ -55,6 +58,7 @@ class Brief(Record):
             judge=eval.judge,
             case_checks=scorer.case_checks,
             files=scoring_files(eval, scorer),
+            gates=eval.gates,
         )
         if function := next(filter(callable, _values(brief)), None):
             raise InputError(

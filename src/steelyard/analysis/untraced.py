@@ -1,0 +1,26 @@
+"""Checks that forbid tool calls, in a run whose agent never shows any trace."""
+
+from steelyard.analysis.scores.kept import kept
+from steelyard.nouns.run import Run
+from steelyard.store import figures
+from steelyard.store.store import Store
+from steelyard.text.phrases import say
+
+_MET_BY_NO_CALLS = {"forbidden_tools", "loops", "wasted_calls"}
+
+
+def blind_checks(store: Store, run: Run) -> list[str]:
+    """One answer with no trace made no call. Where none has one, the agent more likely keeps its calls to itself."""
+    names = [name for name, rules in run.checks.items() if rules.keys() & _MET_BY_NO_CALLS]
+    if not (names and figures.statuses(store, run.id)["scored"]):
+        return []
+    stamp = figures.stamp(store, run.id)
+    traced = kept(store, run, "a trace", stamp, list[int], lambda: store.answers_with(run.id, "messages", 1))
+    return [] if traced else names
+
+
+def note(names: list[str]) -> str:
+    return say(
+        f"No answer has a trace, so {', '.join(names)} could see no tool call. Have the agent return `messages`.",
+        f"所有回答都没有轨迹，{'、'.join(names)} 看不到任何工具调用。请让智能体返回 `messages`。",
+    )
