@@ -121,7 +121,7 @@ def test_a_research_lead_learns_which_reports_to_believe(user, provider, site):
     for text in (ranking, pdf_text((user.folder / "all.pdf").read_bytes())):
         assert text.index("茶叶市场") < text.index("Tea exports")
     assert "价格翻了一番" in text
-    for shown in (out, text):
+    for shown in (out, text, ranking):
         assert "Best backed by its sources is no. 2, Tea exports: 2 of 2" in " ".join(shown.split())
 
 

@@ -58,7 +58,7 @@ def test_student_quantile(freedom):
 @pytest.mark.parametrize(("judge", "raters"), [([], []), ([3], [[4]]), ([None] * 9, [[4]] * 9), ([5] * 9, [[5]] * 9)])
 def test_too_little_data_gives_none(judge, raters):
     found = agreement(judge, raters, SCALE)
-    assert found.kappa is found.spearman is rater_agreement(raters).with_others is None
+    assert found.kappa is found.spearman is rater_agreement(raters, (1, 5)).with_others is None
     assert mean_kappa({"a": judge}, {"a": raters}, SCALES) is None
     json.dumps(asdict(found), allow_nan=False)
 
@@ -94,6 +94,24 @@ def test_kappa_intervals_hold(units, size, centre):
     assert np.mean(held) >= 0.92
 
 
+@pytest.mark.parametrize(("units", "size", "raters"), [(12, 1, 2), (100, 1, 3), (15, 6, 3)])
+def test_the_interval_of_raters_agreement_holds(units, size, raters):
+    rng = np.random.default_rng(0)
+
+    def draw(units):
+        """A third rater sees a fifth of the rows."""
+        quality = rng.normal(3, 1, units).repeat(size)
+        table = np.array([scores(rng, quality + rng.normal(0, 0.4, units).repeat(size)) for _ in range(raters)]).T
+        rows = [list(row[: 3 if rng.random() < 0.2 else 2]) for row in table]
+        return rater_agreement(rows, SCALE, np.arange(units).repeat(size).tolist())
+
+    truth, held = draw(20_000).with_others, []
+    for found in (draw(units) for _ in range(300)):
+        assert found.with_others_interval.value == pytest.approx(found.with_others)
+        held.append(found.with_others_interval.low <= truth <= found.with_others_interval.high)
+    assert np.mean(held) >= 0.92
+
+
 def test_difference_finds_a_worse_judge_and_spares_an_equal_one():
     rng = np.random.default_rng(1)
     alarms = {0.6: 0, 1.3: 0}
@@ -115,7 +133,7 @@ def test_difference_uses_only_rows_that_both_judges_scored():
 
 
 def test_raters_may_differ_in_number():
-    found = rater_agreement([[1, 1], [2, None, 2], [3], None, [4, 4, 4], [5, 5, 5]])
+    found = rater_agreement([[1, 1], [2, None, 2], [3], None, [4, 4, 4], [5, 5, 5]], (1, 5))
     assert (found.n, found.with_others, found.with_one) == (4, 1, 1)
 
 
@@ -129,7 +147,7 @@ def test_a_missing_verdict_is_wrong_unless_its_order_was_never_asked():
 @pytest.mark.parametrize(("name", "expected"), [("summeval", [0.727, 0.691]), ("hanna", [0.145, 0.121])])
 def test_reference_rater_agreement(name, expected):
     rows = read(f"rubric_{name}")
-    found = [rater_agreement([row["human"][dimension] for row in rows]) for dimension in rows[0]["human"]]
+    found = [rater_agreement([row["human"][dimension] for row in rows], (1, 5)) for dimension in rows[0]["human"]]
     assert np.mean([(each.with_others, each.with_one) for each in found], axis=0).round(3).tolist() == expected
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from math import fsum, sqrt
+from statistics import fmean
 
 import numpy as np
 
@@ -64,6 +65,7 @@ class RaterAgreement:
     n: int
     with_others: float | None
     with_one: float | None
+    with_others_interval: Estimate | None = None
 
 
 @dataclass(frozen=True)
@@ -111,16 +113,17 @@ def kappa_difference(
     return _over_dimensions([candidate, baseline], raters, scales, groups)
 
 
-def rater_agreement(raters: Ratings) -> RaterAgreement:
+def rater_agreement(raters: Ratings, scale: Scale, groups: Groups = None) -> RaterAgreement:
     """Over the rows with two raters or more. A rater is a place in each row's list."""
-    rows = [row for row in raters if row and sum(score is not None for score in row) > 1]
+    rows = {at: row for at, row in enumerate(raters) if row and sum(score is not None for score in row) > 1}
     if not rows:
         return RaterAgreement(0, None, None)
-    width = max(map(len, rows))
-    table = np.array([[*row, *[None] * (width - len(row))] for row in rows], dtype=float).T
+    width, units = max(map(len, rows.values())), unit_numbers(groups, len(raters))[list(rows)]
+    table = np.array([[*row, *[None] * (width - len(row))] for row in rows.values()], dtype=float).T
     others = (np.nansum(table, axis=0) - table) / (np.sum(~np.isnan(table), axis=0) - 1)
     with_others = _mean_by_rows(zip(table, others, strict=True))
-    return RaterAgreement(len(rows), with_others, _mean_by_rows(combinations(table, 2)))
+    interval = _mean_kappa([[own] for own in table], list(others), [scale] * width, units, by_rows=True)
+    return RaterAgreement(len(rows), with_others, _mean_by_rows(combinations(table, 2)), interval)
 
 
 def pairwise_agreement(
@@ -185,9 +188,17 @@ def _over_dimensions(
 
 
 def _mean_kappa(
-    scores: Sequence[Sequence[Floats]], people: Sequence[Floats], scales: Sequence[Scale], units: Integers
+    scores: Sequence[Sequence[Floats]],
+    people: Sequence[Floats],
+    scales: Sequence[Scale],
+    units: Integers,
+    *,
+    by_rows: bool = False,
 ) -> Estimate | None:
-    """Over dimensions, the first judge's kappa, less the second's where there are two."""
+    """Over dimensions, the first judge's kappa, less the second's where there are two.
+
+    With `by_rows` they are raters, not dimensions: each counts by its rows, however few.
+    """
     shared = [np.where(np.isnan(sum(x)), np.nan, y) for x, y in zip(scores, people, strict=True)]
     rows = ~np.isnan(shared).all(axis=0)
     units = units[rows]
@@ -195,11 +206,12 @@ def _mean_kappa(
         return None
     count = max(effective_units(units), 3)
     weight, size = spare_weights() * _IMAGINED, len(units) / count
-    values, lows, highs = [], [], []
+    values, lows, highs, shares = [], [], [], []
     for judges, labels, scale in zip(scores, shared, scales, strict=True):
         y = _half_up(labels[rows])
         kappas = [value for x in judges if (value := kappa(x[rows], y)) is not None]
-        if len(np.unique(units[~np.isnan(y)])) < MIN_UNITS or len(kappas) < len(judges):
+        seen = units[~np.isnan(y)]
+        if len(np.unique(units if by_rows else seen)) < MIN_UNITS or len(kappas) < len(judges):
             continue
         ends = np.array(scale, dtype=float)
         agreeing, opposed = moments(ends, ends).mean(axis=0), moments(ends, ends[::-1]).mean(axis=0)
@@ -210,10 +222,11 @@ def _mean_kappa(
         values.append(kappas[0] - sum(kappas[1:]))
         lows.append(worst[0] - sum(best[1:]))
         highs.append(best[0] - sum(worst[1:]))
+        shares.append(len(seen) if by_rows else 1)
     if not values:
         return None
-    value = fsum(values) / len(values)
-    low, high = np.quantile(np.mean(lows, axis=0), 0.025), np.quantile(np.mean(highs, axis=0), 0.975)
+    value = fmean(values, shares)
+    low, high = np.quantile(np.average(lows, 0, shares), 0.025), np.quantile(np.average(highs, 0, shares), 0.975)
     # A bootstrap of few units is too narrow: this makes its variance unbiased and its quantile Student's.
     widen = sqrt((count + 1) / (count - 1)) * t_quantile(count - 1) / Z
     below, above = widen * max(value - float(low), 0), widen * max(float(high) - value, 0)

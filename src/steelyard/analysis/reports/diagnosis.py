@@ -114,6 +114,11 @@ def merit(overall: float | None, scores: Mapping[str, float | None]) -> tuple[fl
     return tuple(float("-inf") if key is None else key for key in keys)
 
 
+def best_backed(shares: Sequence[float | None]) -> int:
+    """The first place with the highest share of supported citations."""
+    return max(range(len(shares)), key=lambda place: shares[place] or 0, default=0)
+
+
 def diagnosis_of(run: Run, result: CaseResult, given: dict[str, list[Label]], within: slice = WHOLE) -> Diagnosis:
     """Unranked. Finding uncited claims takes seconds in a long text, so it can be kept `within` a part."""
     from steelyard.document.citations import uncited_claims  # Its patterns are slow to compile.

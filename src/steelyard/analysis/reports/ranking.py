@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from steelyard.analysis.cases import case_results
 from steelyard.analysis.likeness import eval_of, unlike
-from steelyard.analysis.reports.diagnosis import Diagnosis, diagnosis_of, merit, refuse_unless_of_reports
+from steelyard.analysis.reports.diagnosis import Diagnosis, best_backed, diagnosis_of, merit, refuse_unless_of_reports
 from steelyard.analysis.scores.kept import kept, sheet_of
 from steelyard.nouns.findings import CITATIONS
 from steelyard.nouns.rubric import OVERALL
@@ -51,6 +51,9 @@ class Ranking:
         scores = {place: score for place, score in enumerate(column) if score is not None}
         scored = sorted(scores, key=scores.__getitem__, reverse=not lowest_first)
         return scored + [place for place in every if column[place] is None]
+
+    def best_backed(self) -> int:
+        return best_backed(self.columns.get(CITATIONS, ()))
 
     def briefs(self, places: Sequence[int]) -> dict[int, Diagnosis]:
         """The diagnoses at these places, without their lists. Those that are slow to read are kept."""

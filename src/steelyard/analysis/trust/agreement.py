@@ -73,7 +73,9 @@ def _check(rows: list[Rating], name: str, rubric: Rubric) -> RawCheck:
     raw = agreement_of(rows, [row.raw for row in rows], name, rubric)
     return RawCheck(
         raw=raw,
-        human=rater_agreement([row.raters.get(name) for row in rows]),
+        human=rater_agreement(
+            [row.raters.get(name) for row in rows], rubric.scale_of(name), [row.unit for row in rows]
+        ),
         # A few labels sound the alarm only if they leave no doubt.
         alarm=raw.kappa is not None and (raw.kappa.value if raw.n >= MIN_LABELS else raw.kappa.high) < GOOD_KAPPA,
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from steelyard.analysis.reports.diagnosis import Diagnosis, ReportEvaluation, language_of
+from steelyard.analysis.reports.diagnosis import Diagnosis, ReportEvaluation, best_backed, language_of
 from steelyard.analysis.reports.overruling import ReviewedClaim
 from steelyard.analysis.results import Mean
 from steelyard.nouns.findings import CITATIONS, REPETITION, STATUS_OF_LABEL
@@ -24,6 +24,7 @@ from steelyard.present.wording import words
 from steelyard.present.wording.findings import (
     advice,
     best,
+    better_backed,
     heading,
     lead,
     overruling,
@@ -56,7 +57,7 @@ def diagnosis_outline(evaluation: ReportEvaluation, *, whole: bool, own_language
     blocks = [*_verdicts(evaluation, reports), *parts.grounds(runs), *_versions(evaluation)]
     listed, told = (reports, reports) if whole else (reports[:_MOST_RANKED], reports[:_MOST_REPORTS])
     blocks += [Heading(say("Reports, best first", "报告排名")), ranking(listed, len(runs) > 1, 120)]
-    blocks += best_backed(reports)
+    blocks += backing(reports)
     if len(told) < len(reports):
         english = f"Of {len(reports):,} reports, {len(listed):,} are ranked here and the first {len(told)} follow."
         chinese = f"共 {len(reports):,} 份报告，此处列出 {len(listed):,} 份，下文诊断前 {len(told)} 份。"
@@ -86,14 +87,10 @@ def ranking(reports: Sequence[Diagnosis], versions: bool, width: int) -> Table:
     return Table(list(shown), list(zip(*shown.values(), strict=True)))
 
 
-def best_backed(reports: Sequence[Diagnosis]) -> Iterator[Paragraph]:
+def backing(reports: Sequence[Diagnosis]) -> Iterator[Paragraph]:
     """The order is by quality, so where the first report is not also the one to believe, this says which is."""
-    best = max(reports, key=lambda report: report.scores.get(CITATIONS) or 0, default=None)
-    if best and best is not reports[0]:
-        topic, good, total = short_topic(best, 60), best.citations.supported, best.citations.total
-        english = f"Best backed by its sources is no. {best.rank}, {topic}: {good} of {total} cited claims."
-        chinese = f"引用得到支持的比例最高的是第 {best.rank} 名“{topic}”：{good}/{total}。"
-        yield Paragraph(say(f"The order is by overall quality. {english}", f"排名依据总分。{chinese}"), "warn")
+    if place := best_backed([report.scores.get(CITATIONS) for report in reports]):
+        yield Paragraph(better_backed(reports[place]), "warn")
 
 
 def findings(report: Diagnosis, most: int | None) -> Iterator[Block]:

@@ -52,7 +52,7 @@ def _agreement(screen: Screen, result: Calibration, checks: dict[str, DimensionC
             estimate(each.raw.kappa),
             _number(each.raw.spearman),
             _offset(each.raw.offset),
-            _number(each.human.with_others),
+            estimate(each.human.with_others_interval),
         )
         for name, each in checks.items()
     ]

@@ -1,7 +1,7 @@
 """Diagnoses of reports in the terminal."""
 
 from steelyard.analysis.reports.diagnosis import Diagnosis, ReportEvaluation, language_of
-from steelyard.present.documents.diagnosis import best_backed, by_rank, findings, ranking
+from steelyard.present.documents.diagnosis import backing, by_rank, findings, ranking
 from steelyard.present.documents.outline import Entries, Heading, Paragraph
 from steelyard.present.terminal.runs import show_counts, show_notes, show_scores, show_verdicts
 from steelyard.present.terminal.screen import Screen
@@ -20,7 +20,7 @@ def show_reports(screen: Screen, evaluation: ReportEvaluation, again: str | None
         screen.heading("Reports", "best first")
         table = ranking(reports, len(runs) > 1, 40)
         screen.table(table.header, table.rows)
-        for note in best_backed(reports):
+        for note in backing(reports):
             screen.block(note.text, "yellow")
         show_scores(screen, runs)
         show_verdicts(screen, evaluation)

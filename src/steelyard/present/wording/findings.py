@@ -72,6 +72,14 @@ def best(first: Diagnosis, among: int) -> Lead:
     return Lead(say(f"The best of {among:,} reports is “{topic}”.", f"{among:,} 份报告中最好的是“{topic}”。"))
 
 
+def better_backed(report: Diagnosis) -> str:
+    """Of a ranking that another report heads."""
+    topic, good, total = short_topic(report, 60), report.citations.supported, report.citations.total
+    english = f"Best backed by its sources is no. {report.rank}, {topic}: {good} of {total} cited claims."
+    chinese = f"引用得到支持的比例最高的是第 {report.rank} 名“{topic}”：{good}/{total}。"
+    return say(f"The order is by overall quality. {english}", f"排名依据总分。{chinese}")
+
+
 def overruling(by: Overruling) -> str:
     was = status_name(by.judge_status)
     labelled = say(f"Labelled by {by.rater}; the judge said: {was}.", f"由 {by.rater} 判定；评判器原判：{was}。")

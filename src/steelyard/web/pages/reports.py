@@ -42,7 +42,8 @@ def of_run(run: str) -> str:
     ranking, summary = Ranking(store(), found), summary_of(store(), found)
     measure, lowest_first = request.args.get("measure"), request.args.get("order") == "low"
     page = Page.of(ranking.places(measure, lowest_first=lowest_first), _ROWS)
-    briefs = ranking.briefs([0, *page.items])
+    backed = ranking.best_backed()
+    briefs = ranking.briefs([0, backed, *page.items])
     return render_template(
         "leaderboard.html",
         run=found,
@@ -53,6 +54,7 @@ def of_run(run: str) -> str:
         lowest_first=lowest_first,
         page=page,
         briefs=briefs,
+        backed=backed,
         versions=ranked([summary, *(summary_of(store(), other) for other in versions_beside(store(), found))]),
     )
 
