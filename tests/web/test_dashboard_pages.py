@@ -195,6 +195,24 @@ def test_the_trend_is_marked_where_the_suite_the_rubric_or_the_judge_changed(pro
     assert tips[0].startswith("v1: 2.50 [") and tips[0].endswith("n=2")
 
 
+def test_judging_again_in_any_order_leaves_the_later_version_the_later(project, provider, get):
+    rows = recorded([2] * 20, "v1") + recorded([4] * 20, "v2")
+    steelyard.run(project.eval(rows, rubric=QUALITY, judge=provider.judge("openai/first")))
+    path = project.eval(rows, rubric=QUALITY, judge=provider.judge("openai/second"))
+    ids = [steelyard.rejudge(version, path).runs[0].id for version in ("v2", "v1")]
+
+    for page in (get("/"), get(f"/compare?run={ids[1]}&run={ids[0]}")):
+        assert "v2 is better than v1" in page.select_one(".lead").text
+    tips = [tip.text[:2] for tip in get("/").find("svg", {"aria-label": "quality"}).select("title")]
+    assert tips == ["v1", "v2", "v1", "v2"]
+
+
+def test_the_list_of_runs_counts_agent_failures(get):
+    steelyard.run({"suite": [*recorded([3]), {"query": "Q", "response": " "}], "checks": {"a": {"contains": "A"}}})
+
+    assert "1 agent failure" in get("/").select_one("#choose tbody").text
+
+
 def test_a_case_shows_each_vote_with_the_prompt_and_raw_reply(provider, get):
     provider.script = lambda asked: asked.verdict(
         2 if asked.body["model"] == "one" else 4, asked.body["model"] + " says"

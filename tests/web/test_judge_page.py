@@ -1,6 +1,7 @@
 """The judge's page. Judges and raters are scripted, but for HANNA's."""
 
 import re
+from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
@@ -135,6 +136,54 @@ def test_the_stored_calibration_is_shown_and_marked_once_labels_change(get):
     item = steelyard.next_to_review(queue, second=True)
     steelyard.give_label(queue, item.token, {"quality": 5 if "=1" in item.response else 1})
     assert "changed since" in text(get("/judge"), "#calibration")
+
+
+def test_a_review_and_its_labels_outlast_a_new_run_of_the_agents(project, provider, get):
+    def run_agents(edition):
+        def agent(name):
+            return {"python": lambda query: f"{name} in edition {edition} has quality={query[-1]}"}
+
+        suite = [{"query": f"Question {n} of kind {1 + n % 5}"} for n in range(15)]
+        eval = {"suite": suite, "agents": {"v1": agent("One"), "v2": agent("Two")}, "rubric": QUALITY}
+        steelyard.run(eval := eval | {"judge": provider.judge()}, **QUIET)
+        return eval
+
+    def label(page, score=None):
+        form = page.select_one("#asking")
+        fields = {field["name"]: field["value"] for field in form.select("input[type=hidden]")}
+        fields["score"] = score or re.search(r"quality=(\d)", page.select_one("#answer").text)[1]
+        return get(form["action"], data=urlencode(fields).encode(), **rater)
+
+    run_agents(1)
+    page = get("/review", **(rater := {"Cookie": "steelyard-rater=first"}))
+    for _ in range(10):
+        page = label(page)
+    eval = run_agents(2)
+    for _ in range(14):
+        page = label(page)
+
+    assert text(page, "#done").startswith("24 of 30")
+    assert text(get("/judge"), ".lead").startswith("✓ Yes")
+    assert "24 labelled answers" in text(get("/judge"), "#agreement")
+    found = steelyard.calibrate(eval, **QUIET)
+    assert (found.labelled, found.kappa.raw, found.random) == (24, 1, 0)
+    assert found.overall["v2"].mean is None
+    assert "Labels have changed" not in steelyard.summary("v2").standing.text
+    label(page, 1)
+    assert "Labels have changed since" in steelyard.summary("v2").standing.text
+
+
+def test_a_gap_is_shown_though_no_probe_could_run(get):
+    sides = {"kind": lambda truth: truth + 2, "fair": lambda truth: truth}
+    suite = [
+        row | {"id": f"{tag}{n}", "query": f"{tag} {n}", "tags": [tag]}
+        for tag, judge in sides.items()
+        for n, row in enumerate(rows(100, judge))
+        if row["human"]["quality"] < 4
+    ]
+    assert steelyard.audit(run(suite), **QUIET).gaps["tag"]["kind"].flagged
+
+    assert "misjudges some kinds of answer" in text(get("/judge"), ".lead")
 
 
 def test_a_bias_or_drift_takes_away_a_plain_yes(get, provider):

@@ -243,6 +243,34 @@ def test_versions_that_share_topics_are_ranked_with_intervals(get, judged):
     assert "v2" in get(rows[0].find("a", string="Compare")["href"]).select_one(".lead").text
 
 
+def test_versions_are_ranked_on_the_topics_that_all_have(get, judged):
+    scores = {"padded": [2, 2, 2, 4, 4, 4, 4], "better": [3, 3, 3]}
+    rows = [
+        {"topic": f"T{n}", "report": f"quality={score}", "version": name}
+        for name, own in scores.items()
+        for n, score in enumerate(own)
+    ]
+    judged(*rows, citations=False)
+
+    shown = [words(row) for row in get("/runs/padded/reports").select("#versions tbody tr")]
+
+    assert re.match(r"better .*3\.00 \[.+?\] n=3", shown[0])
+    assert re.match(r"padded.* 2\.00 \[.+?\] n=3", shown[1])
+
+
+def test_the_overview_names_the_folder_and_compares_no_unrelated_reports(project, provider, get):
+    provider.script = report_judge
+    for folder in ("tea", "steel"):
+        project.write(f"{folder}/one.md", f"# On {folder}\n\n{filler(folder)}")
+        steelyard.reports(folder, model="openai/scripted", base_url=f"{provider.url}/v1", citations=False)
+
+    page = get("/")
+
+    assert words(page.select_one(".answer .eyebrow")).endswith("/steel")
+    assert page.select_one(".answer .primary").text == "Which reports to believe"
+    assert "Trend" not in page.text
+
+
 def test_reports_with_no_score_say_why(get, judged, site, provider):
     provider.script = lambda asked: error(400, code="content_filter")
     judged(planted(site), {"topic": "Empty", "report": ""})

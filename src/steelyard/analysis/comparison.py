@@ -1,6 +1,6 @@
 """Compares runs pair by pair, and names winners only where the evidence holds."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -229,13 +229,18 @@ class Pairing:
         for sheet, cases, stop in zip(
             (self.baseline, self.candidate), (self.firsts, self.seconds), self.stops, strict=True
         ):
-            unscored = {*sheet.unscored.get("judge_failed", ()), *(() if stop else sheet.pending)}
-            if lacking := len(unscored.intersection(cases)):
-                owner = f"{sheet.run.name} ({sheet.run.id})"
+            unscored = Counter(sheet.unscored.get("judge_failed", ())) + (Counter() if stop else sheet.pending)
+            if distinct := unscored.keys() & cases:
+                # A run's own notes count each repeat as a case, and they stand beside this one.
+                owner, lacking = f"{sheet.run.name} ({sheet.run.id})", sum(unscored[case] for case in distinct)
+                repeats = (lacking > len(distinct)) * say(
+                    f" (repeats of {count(len(distinct), 'distinct case')})",
+                    f"，它们是 {len(distinct):,} 个不同用例的重复运行",
+                )
                 yield say(
-                    f"{owner} lacks a score on {count(lacking, 'case')}: pending, or the judge failed. "
+                    f"{owner} lacks a score on {count(lacking, 'case')}{repeats}: pending, or the judge failed. "
                     "A winner must hold whatever those scores are.",
-                    f"{owner} 有 {lacking:,} 个用例缺少评分（待处理或评判失败）。胜负须不受这些评分影响。",
+                    f"{owner} 有 {lacking:,} 个用例缺少评分（待处理或评判失败）{repeats}。胜负须不受这些评分影响。",
                 )
         if self.unlike:
             checks, command = ", ".join(self.unlike), rejudge_command(self.baseline.run, self.candidate.run)

@@ -1,6 +1,8 @@
 """Which runs belong to one eval, and which were scored alike, so that they can be compared."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from itertools import groupby
 from typing import Literal
 
 from steelyard.errors import InputError
@@ -73,11 +75,30 @@ def rejudge_command(baseline: Run, candidate: Run) -> str:
     return f"steelyard rejudge {baseline.id} {candidate.typed_eval}"
 
 
-def judged_alike(run: Run, others: Iterable[Run]) -> list[Run]:
-    """This run, and of `others` the first of each other version that answered its suite and was scored as it was."""
-    found, scoring = {run.name: run}, run.scoring()
+def scored_alike(run: Run, others: Iterable[Run]) -> Iterator[Run]:
+    """Those that answered its eval or its suite, and were scored as it was."""
+    scoring = run.scoring()
     for other in others:
         related = eval_of(other) == eval_of(run) or (run.suite.path and other.suite.path == run.suite.path)
-        if other.name not in found and related and other.suite.whole and other.scoring() == scoring:
-            found[other.name] = other
+        if related and other.scoring() == scoring:
+            yield other
+
+
+def judged_alike(run: Run, others: Iterable[Run]) -> list[Run]:
+    """This run, and of `others` the first of each other version that was scored alike on a whole suite."""
+    found = {run.name: run}
+    unseen = (other for other in others if other.suite.whole and other.name not in found)
+    for other in scored_alike(run, unseen):
+        found[other.name] = other
     return sorted(found.values(), key=lambda each: (each.created_at, each.id))
+
+
+def by_answers(runs: Sequence[Run]) -> list[Run]:
+    """Runs, the latest first. Of those that were judged again in turn, the one with the later answers is the later."""
+    if not any(run.rejudged_from for run in runs):
+        return list(runs)
+    answered: dict[str | None, datetime] = {}
+    for run in reversed(runs):
+        answered[run.id] = answered.get(run.rejudged_from, run.created_at)
+    stretches = (stretch for _, stretch in groupby(runs, lambda run: (eval_of(run), run.scoring())))
+    return [run for each in stretches for run in sorted(each, key=lambda run: answered[run.id], reverse=True)]

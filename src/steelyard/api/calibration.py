@@ -53,10 +53,10 @@ async def calibrate(eval: Source, **options: Unpack[CalibrateOptions]) -> Calibr
 
 
 def _calibrate(store: Store, runs: list[Run], options: CalibrateOptions) -> Calibration:
-    versions = read_ratings(store, runs, random_labels=options.get("random_labels", False))
-    result = calibration.calibrate(store, runs, versions, options.get("width"))
+    ratings = read_ratings(store, runs, random_labels=options.get("random_labels", False))
+    result = calibration.calibrate(store, runs, ratings, options.get("width"))
     if out := options.get("out"):
-        write_json_lines(_lines(versions, list(result.dimensions)), Path(out))
+        write_json_lines(_lines(ratings.versions, list(result.dimensions)), Path(out))
     return result
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack, cast
 
@@ -49,7 +50,10 @@ async def reports(*paths: PathLike, **options: Unpack[ReportOptions]) -> ReportE
     if out is not None:
         await in_thread(lambda: _refuse_bad_out(out, lang, paths, options.get("sources")))
     rows = report_rows([Path(path) for path in paths], notifier(options))
-    async with judged_reports(rows, options) as (store, runs):
+    async with judged_reports(rows, options, source=", ".join(str(Path(path).resolve()) for path in paths)) as (
+        store,
+        runs,
+    ):
         result = await in_thread(lambda: _diagnosed(store, runs))
         try:
             await in_thread(lambda: _write(store, runs, result, out, lang))
@@ -70,7 +74,7 @@ async def demo_report(**options: Unpack[ReportOptions]) -> ReportEvaluation:
 
 
 def judged_reports(
-    rows: Iterable[Any], options: ReportOptions, at: Path | None = None
+    rows: Iterable[Any], options: ReportOptions, at: Path | None = None, source: str = ""
 ) -> AbstractAsyncContextManager[tuple[Store, list[Run]]]:
     pages = {name: options.get(name) for name in ("reader", "sources", "allow_private")}
     settings = {
@@ -84,7 +88,8 @@ def judged_reports(
     }
     # A run has a `seed` of its own, which is not the sample's.
     shared = {name: value for name, value in options.items() if name in WorkOptions.__optional_keys__}
-    return ran(read_eval({"suite": rows, "report": settings}, options), cast(RunOptions, shared), at)
+    eval = replace(read_eval({"suite": rows, "report": settings}, options), source=source)
+    return ran(eval, cast(RunOptions, shared), at)
 
 
 def diagnose(

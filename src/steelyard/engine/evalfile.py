@@ -60,6 +60,8 @@ class Eval:
     judge: JudgeSettings
     flags: str
     """The options that changed the judge or the rubric, as they are typed."""
+    source: str = ""
+    """As a run has it."""
     gates: CheckedGates | None = None
     """Those that are to be applied, once they are checked."""
 

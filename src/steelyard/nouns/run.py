@@ -70,6 +70,8 @@ class Run(Record):
     name: str
     created_at: datetime
     eval_file: str | None
+    source: str = ""
+    """The files or folders of reports that were judged with no eval file."""
     suite: SuiteSnapshot
     agent: dict[str, Any]
     rubric: Rubric | None

@@ -15,7 +15,7 @@ from steelyard.store.store import Store
 from steelyard.text.jsontext import digest
 
 # Raise it when a figure is worked out or packed in another way.
-_METHOD = 1
+_METHOD = 2
 
 
 def statuses(store: Store, run_id: str) -> Counter[str]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Iterable
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from steelyard.batching import in_batches
 from steelyard.nouns.label import Label
+from steelyard.nouns.rubric import Rubric
 from steelyard.store.schema import items, labels
 from steelyard.store.store import Store
 from steelyard.text.jsontext import digest
@@ -54,6 +55,16 @@ def stamp(store: Store) -> str:
     """It changes whenever a label does."""
     with store.database.read() as connection:
         return digest("".join(connection.scalars(select(labels.c.body).order_by(labels.c.key))))
+
+
+def tally(store: Store, rubric: Rubric) -> str:
+    """It all but always changes when a label on one of these dimensions does, and is far quicker than `stamp`."""
+    figures = func.count(), func.sum(labels.c.score), func.sum(func.length(labels.c.body))
+    with store.database.read() as connection:
+        number, total, length = connection.execute(
+            select(*figures).where(labels.c.dimension.in_(list(rubric.dimensions)))
+        ).one()
+    return f"{number} {total or 0:.4f} {length}"
 
 
 def cases_of(store: Store, given: Iterable[Label]) -> tuple[set[str], set[str]]:

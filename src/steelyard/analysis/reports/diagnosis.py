@@ -17,7 +17,7 @@ from steelyard.nouns.run import Run
 from steelyard.nouns.verdict import Status, Verdict
 from steelyard.store import labels
 from steelyard.store.store import Store
-from steelyard.text.phrases import Language, in_language, language, say, shorten, speaking
+from steelyard.text.phrases import Language, count, in_language, language, say, shorten, speaking
 
 WHOLE = slice(None)
 WORST_FIRST = ("unsupported", "unreachable", "partial", "unresolved", "judge_failed", "unassessed")
@@ -177,7 +177,8 @@ def diagnosis_of(run: Run, result: CaseResult, given: dict[str, list[Label]], wi
 def _recounted(verdict: Verdict, counts: CitationCounts, overruled: int) -> Verdict:
     """The citation score by people's labels, where they gave any. The stored verdict stays as the judge gave it."""
     explanation = say(
-        f"{counts.supported} of {counts.total} cited claims are supported, with {overruled} labelled by a person.",
+        f"{counts.supported} of {count(counts.total, 'cited claim')} {'is' if counts.supported == 1 else 'are'} "
+        f"supported, with {overruled} labelled by a person.",
         f"{counts.total} 条引用中有 {counts.supported} 条得到支持，其中 {overruled} 条由人工判定。",
     )
     score = None if counts.judge_failed else counts.supported / (counts.total - counts.unassessed)
@@ -206,7 +207,8 @@ def _summary(result: CaseResult, counts: CitationCounts, repeats: list[SectionPa
     elif counts.unsupported:
         parts = [
             say(
-                f"Check before you act: the pages cited do not support {counts.unsupported} of {counts.total} claims.",
+                "Check before you act: the pages cited do not support "
+                f"{counts.unsupported} of {count(counts.total, 'claim')}.",
                 f"使用前请核实：{counts.total} 条引用中有 {counts.unsupported} 条得不到所引页面的支持。",
             )
         ]

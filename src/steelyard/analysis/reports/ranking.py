@@ -5,9 +5,12 @@ from collections.abc import Iterator, Sequence
 from pydantic import BaseModel
 
 from steelyard.analysis.cases import case_results
-from steelyard.analysis.likeness import eval_of, unlike
+from steelyard.analysis.likeness import judged_alike
 from steelyard.analysis.reports.diagnosis import Diagnosis, best_backed, diagnosis_of, merit, refuse_unless_of_reports
+from steelyard.analysis.results import RunSummary
 from steelyard.analysis.scores.kept import kept, sheet_of
+from steelyard.analysis.scores.scoresheet import Scoresheet, Total
+from steelyard.analysis.summary import summary_of
 from steelyard.nouns.findings import CITATIONS
 from steelyard.nouns.rubric import OVERALL
 from steelyard.nouns.run import Run
@@ -93,13 +96,28 @@ class Ranking:
         return _Scores(positions=positions, columns=used)
 
 
-def versions_beside(store: Store, run: Run) -> list[Run]:
-    """The latest run of each other version that was scored alike, and shares a topic with this one."""
-    latest: dict[str, Run] = {}
-    for other in store.runs():
-        if other.name != run.name and other.suite.whole and eval_of(other) == eval_of(run) and not unlike(other, run):
-            latest.setdefault(other.name, other)
-    topics = set(sheet_of(store, run).keys) if latest else set()
-    return [
-        other for other in list(latest.values())[:_RUNS_TRIED] if not topics.isdisjoint(sheet_of(store, other).keys)
-    ]
+def versions_beside(store: Store, run: Run) -> list[RunSummary]:
+    """This run and other versions that were scored alike, with their means on the topics that all have."""
+    others = [other for other in reversed(judged_alike(run, store.runs())) if other.id != run.id]
+    if not others:
+        return [summary_of(store, run)]
+    sheets = [sheet_of(store, run)]
+    topics = set(sheets[0].keys)
+    for sheet in (sheet_of(store, other) for other in others[:_RUNS_TRIED]):
+        if shared := topics.intersection(sheet.keys):
+            sheets.append(sheet)
+            topics = shared
+    return [_on_topics(summary_of(store, sheet.run, sheet), sheet, topics) for sheet in sheets]
+
+
+def _on_topics(summary: RunSummary, sheet: Scoresheet, topics: set[str]) -> RunSummary:
+    if len(topics) == len(sheet.keys):
+        return summary
+    cases = sorted(sheet.index[key] for key in topics)
+    return summary.model_copy(
+        update={
+            "overall": sheet.mean(Total.OVERALL, cases),
+            "pass_rate": sheet.mean(Total.PASSED, cases),
+            "dimensions": {name: sheet.mean(name, cases) for name in summary.dimensions},
+        }
+    )

@@ -86,8 +86,11 @@ class Scoresheet(Tally):
         return [case for case, lowness in enumerate(self.lowness) if lowness < inf]
 
     def worst(self, most: int) -> list[int]:
-        """Of the failing cases, the lowest first."""
-        return nsmallest(most, self.failing, key=self.lowness.__getitem__)
+        """Of the failing cases, those that pass least often first, and then the lowest."""
+        passed = self.columns[Total.PASSED]
+        return nsmallest(
+            most, self.failing, key=lambda case: (passed.sums[case] / passed.known[case], self.lowness[case])
+        )
 
     def fails(self, case: int) -> bool:
         return self.lowness[case] < inf

@@ -86,10 +86,14 @@ class StoredDrift(Drift):
 
 def keep(store: Store, run: Run, audit: Audit) -> None:
     """Each part that was measured, so that a check for drift alone leaves the earlier probes standing."""
-    if any(probe.n for probe in audit.probes.values()):
+    if _probed(audit) or (any(audit.gaps.values()) and not _probed(latest(store, run))):
         standing.keep(store, run, "audit", audit.model_dump(include=set(StoredAudit.model_fields)))
     if audit.drift.shift.n:
         standing.keep(store, run, "drift", audit.drift.model_dump())
+
+
+def _probed(audit: Audit | StoredAudit | None) -> bool:
+    return bool(audit and any(probe.n for probe in audit.probes.values()))
 
 
 def latest(store: Store, run: Run) -> StoredAudit | None:

@@ -11,7 +11,7 @@ from steelyard.analysis.summary import why_incomplete
 from steelyard.analysis.trust.agreement import RawCheck, agreement_of, kappa_of, measure, scales_of
 from steelyard.analysis.trust.estimates import CorrectedComparison, CorrectedMean, Estimator
 from steelyard.analysis.trust.labelled import rubric_of
-from steelyard.analysis.trust.ratings import Rating
+from steelyard.analysis.trust.ratings import Rating, Ratings
 from steelyard.analysis.trust.standing import CALIBRATION
 from steelyard.nouns.record import Record
 from steelyard.nouns.rubric import Rubric
@@ -20,7 +20,7 @@ from steelyard.stats import calibration
 from steelyard.stats.agreement import Agreement, Estimate
 from steelyard.stats.calibration import Calibrated
 from steelyard.stats.scoremap import ScoreMap
-from steelyard.store import queue, standing
+from steelyard.store import labels, queue, standing
 from steelyard.store.store import Store
 from steelyard.text.phrases import count
 
@@ -74,10 +74,10 @@ class Calibration(Record):
     notes: list[str]
 
 
-def calibrate(store: Store, runs: list[Run], versions: dict[str, list[Rating]], width: float | None) -> Calibration:
+def calibrate(store: Store, runs: list[Run], ratings: Ratings, width: float | None) -> Calibration:
     """Fills in the ratings' calibrated scores, and stores the judge's standing."""
-    rubric = rubric_of(runs[0])
-    rows = [row for own in versions.values() for row in own if row.measurable]
+    rubric, versions = rubric_of(runs[0]), ratings.versions
+    rows = [row for own in (*versions.values(), ratings.earlier) for row in own if row.measurable]
     maps = _learn(rows, rubric)
     measured, counted = measure(rows, rubric)
     scores = [row.calibrated for row in counted]
@@ -115,11 +115,12 @@ def calibrate(store: Store, runs: list[Run], versions: dict[str, list[Rating]], 
         differences=estimator.comparisons(),
         width=width,
         complete=not unfinished,
-        notes=[*unfinished, *_notes(store, runs, versions, measured.doubtful)],
+        notes=[*unfinished, *_notes(store, runs, ratings, measured.doubtful)],
     )
     if result.kappa.raw is not None:
         body = result.model_dump(mode="json", exclude={"notes"})
-        standing.keep(store, runs[0], CALIBRATION, body | {"map": _score_map(rows, maps, rubric)})
+        more = {"map": _score_map(rows, maps, rubric), "labels": labels.tally(store, rubric)}
+        standing.keep(store, runs[0], CALIBRATION, body | more)
     return result
 
 
@@ -156,13 +157,15 @@ def _score_map(rows: list[Rating], maps: dict[str, Calibrated], rubric: Rubric) 
     return asdict(ScoreMap.through([row.inputs for row in rows], used, scales_of(rubric))) if used else None
 
 
-def _notes(store: Store, runs: list[Run], versions: dict[str, list[Rating]], doubtful: int) -> Iterator[str]:
-    rows = [row for own in versions.values() for row in own]
+def _notes(store: Store, runs: list[Run], ratings: Ratings, doubtful: int) -> Iterator[str]:
+    rows = [row for own in ratings.versions.values() for row in own]
     if not any(row.random for row in rows):
         yield (
             "No estimate: only labels drawn at random may correct a mean. "
             "Label the review queue's sample, or add --random-labels if yours were drawn at random."
         )
+    if earlier := sum(row.measurable and bool(row.raters) for row in ratings.earlier):
+        yield f"Used for agreement and the map, and not for estimates: {count(earlier, 'answer')} of earlier runs."
     if doubtful:
         yield f"Used for the map, and not for agreement: {count(doubtful, 'answer')} labelled as doubtful."
     if examples := sum(row.is_example for row in rows):
@@ -179,7 +182,7 @@ def _notes(store: Store, runs: list[Run], versions: dict[str, list[Rating]], dou
         sample = {entry.position for entry in queue.entries(store, run.answers_id) if entry.reason == "random"}
         waiting += sum(
             row.position in sample and bool(row.raters) and not row.random
-            for row in versions[run.name]
+            for row in ratings.versions[run.name]
             if row.measurable
         )
     if waiting:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from steelyard.analysis.scores.kept import kept
 from steelyard.analysis.trust.agreement import Measured, measure
 from steelyard.analysis.trust.labelled import labelled, on_rubric, rubric_of
-from steelyard.analysis.trust.ratings import Rating, ratings_at
+from steelyard.analysis.trust.ratings import Rating, earlier_ratings, ratings_at
 from steelyard.nouns.run import Run
 from steelyard.stats.agreement import Agreement
 from steelyard.store import figures, labels, queue
@@ -32,7 +32,8 @@ class Live:
     def __init__(self, store: Store, runs: list[Run]) -> None:
         self._store, self._runs, self._rubric = store, runs, rubric_of(runs[0])
         self._stamps = {run.id: figures.stamp(store, run.id) for run in runs}
-        self._state = [self._stamps, labels.stamp(store), [queue.entries(store, run.answers_id) for run in runs]]
+        queued = [queue.entries(store, run.answers_id) for run in runs]
+        self._state = [self._stamps, labels.stamp(store), queued, store.runs(limit=1)[0].id]
 
     def agreement(self) -> Measured:
         return kept(self._store, self._runs[0], "agreement", self._state, Measured, lambda: self._measured[0])
@@ -61,7 +62,7 @@ class Live:
             for run in self._runs
             for row in ratings_at(self._store, run, self._positions(run, case_keys, strangers), given)
         ]
-        return measure(rows, self._rubric)
+        return measure([*rows, *earlier_ratings(self._store, self._runs, given, rows)], self._rubric)
 
     def _positions(self, run: Run, case_keys: set[str], strangers: set[str]) -> set[int]:
         """Each place that may hold a labelled answer."""

@@ -3,7 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from statistics import fmean
+from typing import NamedTuple
 
+from steelyard.analysis.trust.earlier import labelled_earlier
 from steelyard.analysis.trust.labelled import Labelled, examples_of, labelled, rubric_of
 from steelyard.analysis.trust.sampling import Lots
 from steelyard.analysis.trust.standing import map_inputs, votes
@@ -11,7 +13,7 @@ from steelyard.nouns.label import Label
 from steelyard.nouns.run import Run
 from steelyard.nouns.verdict import Verdict
 from steelyard.stats.scoremap import Scores
-from steelyard.store import queue
+from steelyard.store import labels, queue
 from steelyard.store.store import Store
 
 
@@ -21,6 +23,7 @@ class Rating:
     run_id: str
     position: int
     case_key: str
+    answer_key: str
     unit: str
     was_judged: bool
     agent_failed: bool
@@ -48,13 +51,20 @@ class Rating:
         return fmean(self.raters[name]) if name in self.raters else None
 
 
-def read_ratings(store: Store, runs: list[Run], *, random_labels: bool) -> dict[str, list[Rating]]:
-    """By version. With `random_labels`, the user vouches for every label but those that review drew as doubtful."""
+class Ratings(NamedTuple):
+    versions: dict[str, list[Rating]]
+    earlier: list[Rating]
+    """Labelled answers of other runs. They tell of the judge, and not of any version as it is now."""
+
+
+def read_ratings(store: Store, runs: list[Run], *, random_labels: bool) -> Ratings:
+    """With `random_labels`, the user vouches for every label but those that review drew as doubtful."""
     versions: dict[str, list[Rating]] = {}
     verdicts: list[tuple[Rating, list[Verdict]]] = []
+    given, earlier = labels.by_answer(store), []
     for run in runs:
         rows, lots = [], Lots()
-        for each in labelled(store, run):
+        for each in labelled(store, run, given=given):
             rows.append(row := _rating(run, each))
             row.lot = lots.next(row.case_key)
             verdicts.append((row, _on_rubric(each, run)))
@@ -63,10 +73,17 @@ def read_ratings(store: Store, runs: list[Run], *, random_labels: bool) -> dict[
                 row.random = set() if row.only_doubtful else set(row.seen)
         _mark_sample(store, run, rows)
         versions[run.name] = rows
+    for run, each in labelled_earlier(store, runs, given, {row.answer_key for row, _ in verdicts}):
+        earlier.append(row := _rating(run, each))
+        verdicts.append((row, _on_rubric(each, run)))
     panel = _panel([own for row, own in verdicts if row.was_judged])
     for row, own in verdicts:
         row.inputs = map_inputs(own, panel)
-    return versions
+    return Ratings(versions, earlier)
+
+
+def earlier_ratings(store: Store, runs: list[Run], given: dict[str, list[Label]], held: list[Rating]) -> list[Rating]:
+    return [_rating(*found) for found in labelled_earlier(store, runs, given, {row.answer_key for row in held})]
 
 
 def ratings_at(store: Store, run: Run, positions: set[int], given: dict[str, list[Label]]) -> list[Rating]:
@@ -93,6 +110,7 @@ def _rating(run: Run, each: Labelled) -> Rating:
         run_id=run.id,
         position=each.judged.item.position,
         case_key=key,
+        answer_key=each.answer_key,
         unit=key if case.group is None else case.group,
         was_judged=each.was_judged,
         agent_failed=each.judged.lowest_by_rule,

@@ -7,7 +7,7 @@ from steelyard.analysis.results import Standing
 from steelyard.nouns.run import Run
 from steelyard.nouns.verdict import Verdict
 from steelyard.stats.scoremap import ScoreMap, Scores
-from steelyard.store import standing
+from steelyard.store import labels, standing
 from steelyard.store.store import Judged, Store
 from steelyard.text.phrases import count, say
 
@@ -41,6 +41,8 @@ def judge_record(store: Store, run: Run) -> tuple[Standing | None, ScoreMap | No
         text += say(f"; under {GOOD_KAPPA} on {names}", f"；{names} 低于 {GOOD_KAPPA}")
     elif latest["gate"] == "inconclusive":
         text += say("; too few labels to rely on", "；标注太少，尚不足为凭")
+    if "labels" in latest and latest["labels"] != labels.tally(store, run.rubric):
+        text += say(". Labels have changed since, so this may not hold", "。此后标注有变化，该结果可能不再成立")
     return (
         Standing(text=text + say(".", "。"), checked_at=latest["created_at"], kappa=kappa["value"], alarm=bool(weak)),
         ScoreMap.read(latest["map"]) if latest["map"] else None,

@@ -4,6 +4,8 @@ from flask import Blueprint, render_template, request
 
 from steelyard.analysis.cases import detail_of
 from steelyard.analysis.shortfalls import first_wrong_step, shortfalls
+from steelyard.analysis.trust.labelled import labelled
+from steelyard.errors import InputError
 from steelyard.nouns.outcome import scale
 from steelyard.present.wording.words import route
 from steelyard.store.finding import repeats_of
@@ -17,6 +19,11 @@ def case(run: str, position: int) -> str:
     found = run_named(run)
     judged = judged_at(found, position)
     detail, short = detail_of(store(), found, judged), shortfalls(judged, found)
+    try:
+        people, unreadable = next(labelled(store(), found, [position])) if found.rubric else None, None
+    except InputError as error:
+        # A `human` field that is off the scale is no reason to withhold the rest of the page.
+        people, unreadable = None, str(error)
     return render_template(
         "case.html",
         run=found,
@@ -25,6 +32,9 @@ def case(run: str, position: int) -> str:
         short=[verdict.name for verdict in short],
         faults={verdict.name: step for verdict in short if (step := first_wrong_step([verdict]))},
         scales={name: scale(name, found.rubric) for name in detail.verdicts},
+        own=people.own if people else {},
+        labels=people.stored if people else {},
+        unreadable=unreadable,
         repeats=repeats_of(store(), found.id, position),
         has_next=position + 1 < store().count_items(found.id),
         route=route,

@@ -5,6 +5,7 @@ from werkzeug import Response
 
 from steelyard.analysis.browsing import glimpses
 from steelyard.analysis.comparison import Pairing, comparison_of
+from steelyard.analysis.likeness import by_answers
 from steelyard.analysis.summary import summary_of
 from steelyard.errors import InputError
 from steelyard.present.wording import words
@@ -21,7 +22,8 @@ def choose() -> Response:
     """Where the overview's ticked runs are sent. The earlier is the baseline."""
     if len(ticked := request.args.getlist("run")) != 2:
         raise InputError(say("Tick two runs to compare.", "请勾选两次运行进行比较。"))
-    first, second = sorted(map(run_named, reversed(ticked)), key=lambda run: run.created_at)
+    order = [run.id for run in by_answers(store().runs())]
+    second, first = sorted(map(run_named, ticked), key=lambda run: order.index(run.id))
     return redirect(url_for(".compare", baseline=first.id, candidate=second.id))
 
 

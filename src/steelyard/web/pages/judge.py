@@ -41,12 +41,11 @@ def of_run(run: str) -> str:
     return render_template(
         "judge.html",
         run=found,
-        versions=len(runs),
         eval=found.typed_eval,
         measured=measured,
         answer=answer(measured, audited, next(iter(drifts), None)),
         verdict=verdict(measured.gate, measured.dimensions, measured.labelled, measured.kappa),
-        behind=_behind(now, measured, runs),
+        behind=_behind(now, measured),
         calibrated=calibration.latest(store(), found),
         audited=audited,
         drifts=drifts,
@@ -75,7 +74,7 @@ def on_to(endpoint: str, run: Run) -> Response:
     return redirect(url_for(endpoint, run=run.id) + (f"?{query}" if query else ""))
 
 
-def _behind(now: live.Live, measured: Measured, runs: list[Run]) -> dict[str, Any] | None:
+def _behind(now: live.Live, measured: Measured) -> dict[str, Any] | None:
     """The confusion table that the address asks for, or the weakest dimension's, and a page of its answers."""
     checks = {name: check.raw for name, check in measured.dimensions.items() if check.raw.n}
     if not checks:
@@ -86,7 +85,7 @@ def _behind(now: live.Live, measured: Measured, runs: list[Run]) -> dict[str, An
     table = live.confusion(checks[name])
     people, judge = (_band(side, list(table)) for side in ("people", "judge"))
     page = Page.of(now.answers(name, people, judge), _ROWS)
-    rows = _glimpses(page.items, name, runs)
+    rows = _glimpses(page.items, name)
     return {
         "names": list(checks),
         "name": name,
@@ -105,11 +104,10 @@ def _band(side: str, bands: list[range]) -> range | None:
     return band or abort(404, say("That score is not on the scale.", "该分值不在量表范围内。"))
 
 
-def _glimpses(shown: Sequence[live.Scored], name: str, runs: list[Run]) -> list[dict[str, Any]]:
+def _glimpses(shown: Sequence[live.Scored], name: str) -> list[dict[str, Any]]:
     found = {}
-    for run in runs:
-        positions = [each.position for each in shown if each.run_id == run.id]
-        for judged in store().judged(run.id, positions=positions) if positions else ():
+    for run in map(store().find, {each.run_id for each in shown}):
+        for judged in store().judged(run.id, positions=[each.position for each in shown if each.run_id == run.id]):
             why = next(verdict.explanation for verdict in judged.verdicts if verdict.name == name)
             found[run.id, judged.item.position] = {
                 "version": run.name,

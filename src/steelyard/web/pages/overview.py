@@ -9,7 +9,7 @@ from typing import Any
 from flask import Blueprint, render_template, request
 
 from steelyard.analysis.comparison import comparison_of
-from steelyard.analysis.likeness import Changed, baseline_for, changed, eval_of
+from steelyard.analysis.likeness import Changed, baseline_for, by_answers, changed, eval_of
 from steelyard.analysis.results import RunSummary
 from steelyard.analysis.summary import summary_of
 from steelyard.nouns.answer import Usage
@@ -34,18 +34,19 @@ def home() -> str:
     runs, active = store().runs(), now["active"]
     if not runs:
         return render_template("empty.html")
-    evals = {digest(eval_of(run))[:8]: eval_of(run) for run in runs}
+    evals = {digest(_origin(run))[:8]: _origin(run) for run in runs}
     chosen = request.args.get("eval", "")
     if chosen in evals:
-        runs = [run for run in runs if eval_of(run) == evals[chosen]]
+        runs = [run for run in runs if _origin(run) == evals[chosen]]
     by_id = {run.id: run for run in runs}
     summary = cache(lambda run_id: summary_of(store(), by_id[run_id]))
     # A mean that is watched as it grows invites stopping on luck, so a run that is going shows only how far it is.
     ended = [run for run in runs if run.id not in active]
-    whole = [run for run in ended if run.suite.whole]
+    whole = by_answers([run for run in ended if run.suite.whole])
     latest = next(iter(whole or ended), None)
-    line = [run for run in whole if latest and eval_of(run) == eval_of(latest)][:_IN_TREND]
+    line = [run for run in whole if latest and _origin(run) == _origin(latest)][:_IN_TREND]
     baseline = latest and baseline_for(latest, whole)
+    comparison = comparison_of(store(), baseline, latest) if latest and baseline else None
     page = Page.of(ended, _LISTED)
     listed = [summary(run.id) for run in page.items]
     return render_template(
@@ -54,8 +55,8 @@ def home() -> str:
         chosen=chosen,
         latest=latest and summary(latest.id),
         of_reports=latest and latest.judges_reports,
-        latest_eval=latest and _short(eval_of(latest)),
-        comparison=comparison_of(store(), baseline, latest) if latest and baseline else None,
+        latest_eval=latest and _short(_origin(latest)),
+        comparison=comparison if comparison and words.measures(comparison) else None,
         going=[(run, active[run.id]) for run in runs if run.id in active],
         trends=list(_trends([(run, summary(run.id)) for run in reversed(line)])),
         page=page,
@@ -105,6 +106,10 @@ def _trends(line: Sequence[tuple[Run, RunSummary]]) -> Iterator[Chart]:
         ]
         ends = [end for _, each, _ in found for end in pictures.scale_of(measure, each)]
         yield kinds.trend(words.measure(measure), spans, (min(ends), max(ends)), share=share)
+
+
+def _origin(run: Run) -> str:
+    return eval_of(run) or run.source
 
 
 def _short(path: str) -> str:

@@ -55,7 +55,7 @@ def of_run(run: str) -> str:
         page=page,
         briefs=briefs,
         backed=backed,
-        versions=ranked([summary, *(summary_of(store(), other) for other in versions_beside(store(), found))]),
+        versions=ranked(versions_beside(store(), found)),
     )
 
 

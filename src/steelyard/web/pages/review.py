@@ -1,6 +1,7 @@
 """Blind review. Its templates are given a `ReviewItem` and never a run, so they hold no score or version to leak."""
 
 from datetime import timedelta
+from itertools import dropwhile
 from urllib.parse import quote, unquote
 
 from flask import Blueprint, abort, redirect, render_template, request
@@ -48,7 +49,7 @@ def of_run(run: str) -> Response | str:
     review = _review(runs)
     token = review.take(_skipped(), asked)
     if token != (asked or None):
-        return redirect(here(item=token, gone=1 if asked else None))
+        return redirect(here(item=token, gone=1 if asked else None, upto=_stored()[0].id))
     return render_template(
         "review.html",
         item=token and review.shown(token),
@@ -110,7 +111,13 @@ def _refusal() -> str | None:
 
 
 def _versions(run: Run) -> list[Run]:
-    return judged_alike(run, store().runs())
+    return judged_alike(run, _stored())
+
+
+def _stored() -> list[Run]:
+    """As far as the address says, so that a run that is made meanwhile takes no answer from under a rater."""
+    runs, upto = store().runs(), request.args.get("upto")
+    return list(dropwhile(lambda run: run.id != upto, runs)) or runs
 
 
 def _review(runs: list[Run]) -> Review:

@@ -6,7 +6,7 @@ from flask import Blueprint, render_template, request
 
 from steelyard.analysis import browsing
 from steelyard.analysis.failures.groups import failure_groups
-from steelyard.analysis.likeness import baseline_for
+from steelyard.analysis.likeness import baseline_for, by_answers
 from steelyard.analysis.results import RunSummary
 from steelyard.analysis.scores.scoresheet import Scoresheet, Total
 from steelyard.analysis.summary import summary_of
@@ -26,15 +26,15 @@ def summary(run: str) -> str:
     found = run_named(run)
     sheet = sheet_of(found)
     summed_up, explained = summary_of(store(), found, sheet), browsing.explained(store(), sheet)
-    others = [other for other in store().runs() if other.id != found.id]
-    earlier = [other for other in others if other.created_at < found.created_at]
+    runs = by_answers(store().runs())
+    place = [each.id for each in runs].index(found.id)
     return render_template(
         "run.html",
         run=found,
         sheet=sheet,
         groups=failure_groups(explained.values()),
         explained=len(explained),
-        baseline=baseline_for(found, [*earlier, *reversed(others)]),
+        baseline=baseline_for(found, [*runs[place:], *reversed(runs[:place])]),
         progress=progress(),
         **_table(sheet, summed_up, _ROWS_IN_SUMMARY),
     )
