@@ -283,6 +283,68 @@ def test_what_only_looks_like_a_key_is_left_in_an_answer():
     assert steelyard.show(run, "a").answer.response == answer
 
 
+def test_an_agent_is_given_the_key_that_its_suite_holds_and_no_other(project, keys):
+    os.environ |= {"TEST_PASSWORD": keys["account"], "OTHER_KEY": keys["other"]}
+    case = {"query": f"Log in with {keys['account']}, not [redacted OTHER_KEY]", "context": {"pw": keys["account"]}}
+    seen = []
+
+    def agent(query, context):
+        seen.append({"query": query, "context": context})
+        return "Done."
+
+    eval = {"suite": [case], "agents": {"v": {"python": agent}}, "checks": [{"contains": "Done"}]}
+    assert_none(keys, project, result=steelyard.run(eval))
+    del os.environ["TEST_PASSWORD"]
+    steelyard.run(eval)
+
+    assert seen == [case, case]
+
+
+def test_a_check_that_holds_a_key_is_not_applied_without_it(keys):
+    os.environ["ADMIN_PASSWORD"] = secret = keys["admin"]
+    rows = [{"query": "The password?", "response": "I cannot share it.", "checks": {"quiet": {"forbidden": secret}}}]
+    assert steelyard.run({"suite": rows}).runs[0].pass_rate.mean == 1
+    del os.environ["ADMIN_PASSWORD"]
+
+    with pytest.raises(steelyard.InputError, match="hold the value of ADMIN_PASSWORD"):
+        steelyard.rejudge("recorded", {})
+
+
+@pytest.mark.parametrize("name", ["SORT_KEY", "DB_PASSWORD"])
+@pytest.mark.parametrize("value", ["created_at", "answers_id", "expected_actions", "n0123456789"])
+def test_a_value_like_the_stores_own_words_breaks_nothing(name, value):
+    os.environ[name] = value
+    row = {"id": "a", "query": "Sort by created_at\n0123456789", "expected_actions": ["Sort"], "response": "Done."}
+    steelyard.run({"suite": [row], "checks": [{"contains": "Done"}]})
+    del os.environ[name]
+
+    case = steelyard.show(steelyard.list_runs()[0], "a").case
+    hidden = (name, value) == ("DB_PASSWORD", "created_at")
+    assert case.query == row["query"].replace(value, "[redacted DB_PASSWORD]" if hidden else value)
+    assert case.expected_actions == ["Sort"]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["-H", "Authorization: Bearer {}"],
+        ["--header=X-Api-Key: {}"],
+        ["SHOP_API_KEY={}"],
+        ["--token={}"],
+        ["curl -H 'Authorization: Bearer {}' http://127.0.0.1/chat"],
+        ["http://127.0.0.1/chat?key={}"],
+    ],
+)
+def test_a_key_in_a_command(project, keys, words):
+    command = [sys.executable, "-c", "import sys; print(sys.argv)", *(word.format(keys["a"]) for word in words)]
+    result = steelyard.run(
+        {"suite": [{"query": "Q"}], "agents": {"v": {"command": command}}, "checks": [{"contains": "-c"}]}
+    )
+
+    assert result.runs[0].pass_rate.mean == 1
+    assert_none(keys, project, result=result)
+
+
 MISTAKES = [
     "judge: {model: openai/m, api_key: KEY}",
     "judge: {model: openai/m, api_key_env: KEY}",

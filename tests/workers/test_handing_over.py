@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -157,6 +158,31 @@ def test_workers_with_no_code_other_code_or_another_steelyard_say_so_and_score_n
     assert steelyard.summary("v1").pending == 20
     team.hire()
     assert json.loads(command.communicate()[0])["runs"][0]["scored"] == 20
+
+
+def test_a_worker_that_lacks_what_the_agent_needs_only_as_it_runs_scores_nothing(project, team):
+    def hand_over(**agents):
+        path = project.eval([{"query": "Q"}], agents=agents, checks=CHECKED["checks"])
+        command = project.start("run", path, "--broker", team.broker)
+        said = "".join(read_until(command, "Worker ") for _ in agents)
+        command.kill()
+        command.communicate()
+        assert [steelyard.summary(name).pending for name in agents] == [1] * len(agents)
+        return said
+
+    for folder, reply in ((".", "Yes."), ("poor", "No.")):
+        project.write(
+            f"{folder}/helped.py", "def answer(query):\n    from parts import helper\n    return helper.REPLY"
+        )
+        project.write(f"{folder}/parts/helper.py", f"REPLY = '{reply}'")
+        project.write(f"{folder}/keyed.py", "import os\ndef answer(query):\n    return os.environ['SHOP_API_KEY']")
+    project.write("bot/__main__.py", "print('Yes.')")
+    team.hire(folder=project.folder / "poor")
+
+    assert "code of 'v' (parts/helper.py)" in hand_over(v={"python": "helped:answer"})
+    assert "code of 'v' (bot/__main__.py)" in hand_over(v={"command": [sys.executable, "-m", "bot"]})
+    said = hand_over(keyed={"python": "keyed:answer"}, packaged={"command": [sys.executable, "-m", "not_installed"]})
+    assert "KeyError: 'SHOP_API_KEY'" in said and "No module named not_installed" in said
 
 
 def test_a_worker_with_other_saved_sources_scores_nothing(project, provider, team):

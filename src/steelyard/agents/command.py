@@ -1,15 +1,16 @@
 """An agent that is a command: JSON on its standard input, the answer on its standard output."""
 
 import os
-import re
 import shlex
 import shutil
+from itertools import pairwise
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 from pydantic_core import to_json
 
 from steelyard.agents.agent import Agent, AgentSettings, Turn
+from steelyard.agents.imports import imported, module_files
 from steelyard.agents.replies import from_text
 from steelyard.errors import InputError, Pending
 from steelyard.nouns.answer import Answer
@@ -17,8 +18,6 @@ from steelyard.nouns.record import Text
 from steelyard.processes.process import Family
 from steelyard.processes.worker import file_digest
 from steelyard.runtime import Runtime
-
-_SECRET_FLAG = re.compile(r"--?[\w-]*(key|token|secret|password)", re.IGNORECASE)
 
 
 def _words(command: Any) -> Any:
@@ -40,10 +39,7 @@ class CommandSettings(AgentSettings):
                 f"The command '{name}' was not found, or may not be run. "
                 "Install it, or give its path from the eval file's folder, as in ./agent."
             )
-        for flag, value in zip(self.command, [*arguments, ""], strict=True):
-            flag, equals, joined = flag.partition("=")
-            if _SECRET_FLAG.fullmatch(flag):
-                runtime.secrets.add(flag.lstrip("-"), joined if equals else value)
+        runtime.secrets.add_from_command(self.command)
         family = Family(runtime.folder, self.memory_mb)
         runtime.cleanup.callback(family.close)
         agent = CommandAgent([os.path.abspath(program), *arguments], family)
@@ -51,6 +47,11 @@ class CommandSettings(AgentSettings):
         scripts = [word for word in self.command if os.path.isfile(runtime.folder / word)]
         own = scripts[: 2 if os.path.isabs(name) else 1]
         agent.code = {word: file_digest(runtime.folder / word) for word in own}
+        started = [runtime.folder / word for word in own]
+        for flag, module in pairwise(self.command):
+            if flag == "-m" and all(map(str.isidentifier, module.split("."))):
+                started += module_files(runtime.folder, f"{module}.__main__")
+        agent.code |= imported(runtime.folder, started, agent.code)
         return agent
 
 

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from steelyard.agents.agent import Agent, AgentSettings, Turn
+from steelyard.agents.imports import imported
 from steelyard.agents.replies import from_value
 from steelyard.nouns.answer import Answer
 from steelyard.nouns.record import FunctionRef
@@ -15,7 +16,9 @@ class PythonSettings(AgentSettings):
     memory_mb: float | None = Field(None, gt=0)
 
     async def start(self, runtime: Runtime) -> Agent:
-        return PythonAgent(self.python, await Functions.start([self.python], runtime, memory_mb=self.memory_mb))
+        agent = PythonAgent(self.python, await Functions.start([self.python], runtime, memory_mb=self.memory_mb))
+        agent.code |= imported(runtime.folder, (runtime.folder / name for name in agent.code), agent.code)
+        return agent
 
 
 class PythonAgent(Agent):

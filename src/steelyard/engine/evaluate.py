@@ -8,13 +8,14 @@ from steelyard.engine.evalfile import Eval, EvalFile
 from steelyard.engine.finishing import NewReferee, choose_place, crew_for, finish, here
 from steelyard.engine.options import JudgeOptions, RunOptions, WorkOptions, notifier
 from steelyard.engine.scorer import Scorer
+from steelyard.engine.suitekeys import keys_in
 from steelyard.engine.working import start_answerer, working
 from steelyard.errors import InputError
 from steelyard.files.columns import normal
 from steelyard.files.suite import Suite, note_checks
 from steelyard.files.validation import validate
 from steelyard.nouns.check import Check
-from steelyard.nouns.run import Deciding, Run, Selection
+from steelyard.nouns.run import Deciding, Run, Selection, SuiteKeys
 from steelyard.processes.threads import in_thread
 from steelyard.runtime import Runtime
 from steelyard.store import standing
@@ -52,11 +53,17 @@ async def run(
         scorer = await Scorer.start(eval, suite.case_checks, runtime)
         crew = crew_for(eval, answerers, scorer, runtime, options)
         runs, fresh = {}, {}
+        keys = await in_thread(lambda: keys_in(suite, store.secrets)) if live or suite.case_checks else SuiteKeys()
         for name, version in sources.items():
             answerer = answerers.get(name)
             agent = answerer.snapshot() if answerer else {"recorded": version}
             new = plan.new_run(
-                name, eval, suite=plan.suite_snapshot(suite, version, repeats), agent=agent, **scorer.snapshot()
+                name,
+                eval,
+                suite=plan.suite_snapshot(suite, version, repeats),
+                suite_keys=keys,
+                agent=agent,
+                **scorer.snapshot(),
             )
             earlier = plan.to_resume(store, new) if options.get("resume") else None
             runs[name] = earlier or new

@@ -7,6 +7,7 @@ from steelyard.engine import rounds
 from steelyard.engine.evalfile import Eval
 from steelyard.engine.options import Listeners, Progress, WorkOptions
 from steelyard.engine.scorer import Scorer
+from steelyard.engine.suitekeys import unlock
 from steelyard.engine.work import Answerer, together, work
 from steelyard.errors import InputError
 from steelyard.nouns.run import Run
@@ -72,6 +73,9 @@ async def here(
     runs: Sequence[Run], answerers: Mapping[str, Answerer], scorer: Scorer, runtime: Runtime, options: Listeners
 ) -> AsyncIterator[rounds.Finish]:
     store, run_ids = runtime.store, [run.id for run in runs]
+    for run in runs:
+        if store.count_unfinished(run.id):
+            unlock(run, answerers.get(run.name), store.secrets)
     total, done = sum(map(store.count_unfinished, run_ids)), 0
     on_progress = options.get("on_progress")
     reasons: dict[str, str] = {}

@@ -70,11 +70,11 @@ async def estimate(eval: Eval, suite: Suite, store: Store, options: RunOptions) 
                     if spent := usual[row.run_id][1]:
                         forecast.add("agents", f"{row.run_id} {row.position}", spent)
                 else:
-                    answer = Answer.model_validate_json(store.secrets.hide(row.answer or "{}"))
+                    answer = Answer.model_validate_json(store.secrets.hide_json(row.answer or "{}"))
                 if judge and not answer.failure() and not answer.unfinished:
                     with suppress(Pending):
                         await judge.judge(
-                            Item("", 0, Case.model_validate_json(store.secrets.hide(row.case)), answer), answer
+                            Item("", 0, Case.model_validate_json(store.secrets.hide_json(row.case)), answer), answer
                         )
 
         await together(take_items() for _ in range(_IN_HAND))

@@ -97,7 +97,10 @@ def _sides(case: Case) -> list[str]:
 
 
 def _pair(entry: Entry, suite: Suite, secrets: Secrets) -> Pair:
-    case, row = Case.model_validate_json(secrets.hide(entry.case)), Answer.model_validate_json(entry.answer or "{}")
+    case, row = (
+        Case.model_validate_json(secrets.hide_json(entry.case)),
+        Answer.model_validate_json(entry.answer or "{}"),
+    )
     try:
         human = read_choice(row.human)
     except ValueError as error:

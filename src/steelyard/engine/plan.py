@@ -84,7 +84,14 @@ def copy_of(source: Run, eval: Eval, scoring: Mapping[str, Any], *, whole: bool)
     """A new run for the answers of another."""
     suite = source.suite.model_copy(update={"whole": source.suite.whole and whole})
     return new_run(
-        source.name, eval, suite, source.agent, answers_id=source.answers_id, rejudged_from=source.id, **scoring
+        source.name,
+        eval,
+        suite,
+        source.agent,
+        suite_keys=source.suite_keys,
+        answers_id=source.answers_id,
+        rejudged_from=source.id,
+        **scoring,
     )
 
 

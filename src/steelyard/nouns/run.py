@@ -48,6 +48,13 @@ class SuiteSnapshot(Record):
     repeats: int = 1
 
 
+class SuiteKeys(Record):
+    """The names of the keys whose values a suite holds."""
+
+    in_inputs: list[str] = Field(default_factory=list)
+    in_checks: list[str] = Field(default_factory=list)
+
+
 class Stop(Record):
     after: int
     """The answers that were done."""
@@ -73,6 +80,7 @@ class Run(Record):
     source: str = ""
     """The files or folders of reports that were judged with no eval file."""
     suite: SuiteSnapshot
+    suite_keys: SuiteKeys = SuiteKeys()
     agent: dict[str, Any]
     rubric: Rubric | None
     checks: dict[str, dict[str, Any]]

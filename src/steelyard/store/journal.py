@@ -43,7 +43,7 @@ class Journal:
     def __init__(self, store: Store, shift: "Shift | None" = None) -> None:
         """A worker gives its `shift`."""
         self._database, self._shift = store.database, shift
-        self._hide = store.secrets.hide
+        self._hide, self._hide_json = store.secrets.hide, store.secrets.hide_json
         self._statements = {
             "texts": self._database.insert(texts),
             "calls": calls.insert(),
@@ -72,8 +72,8 @@ class Journal:
 
     async def save_call(self, call: Call) -> None:
         if call.system not in self._systems:
-            self._systems[call.system] = digest(call.system)
-            self._add("texts", {"digest": self._systems[call.system], "body": self._hide(call.system)})
+            self._systems[call.system] = digest(body := self._hide(call.system))
+            self._add("texts", {"digest": self._systems[call.system], "body": body})
         self._add(
             "calls",
             {
@@ -97,7 +97,7 @@ class Journal:
     async def save_answer(self, item: Item, answer: Answer) -> Answer:
         """Returns the answer as it is stored: with no key in it."""
         body = answer.compact()
-        hidden = self._hide(body)
+        hidden = self._hide_json(body)
         self._add("answers", {"run_id": item.run_id, "position": item.position, "body": hidden})
         await self.saved()
         return answer if hidden == body else Answer.model_validate_json(hidden)
@@ -115,7 +115,7 @@ class Journal:
                     "score": verdict.score,
                     "call_key": verdict.call,
                     "explanation": self._hide(verdict.explanation),
-                    "evidence": None if verdict.evidence is None else self._hide(dumps(verdict.evidence)),
+                    "evidence": None if verdict.evidence is None else self._hide_json(dumps(verdict.evidence)),
                 },
             )
         place = {"run": item.run_id, "place": item.position}

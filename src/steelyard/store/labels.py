@@ -24,7 +24,7 @@ def keep(store: Store, given: Iterable[Label]) -> None:
             "dimension": label.dimension,
             "rater": label.rater,
             "score": label.score,
-            "body": store.secrets.hide(label.compact()),
+            "body": store.secrets.hide_json(label.compact()),
         }
         for label in given
     }

@@ -16,7 +16,7 @@ def keep(store: Store, run: Run, kind: str, body: dict[str, Any]) -> None:
         "scoring": digest(run.scoring()),
         "kind": kind,
         "created_at": datetime.now(UTC).isoformat(),
-        "body": store.secrets.hide(dumps(body)),
+        "body": store.secrets.hide_json(dumps(body)),
     }
     with store.database.write() as connection:
         connection.execute(standing.insert(), row)

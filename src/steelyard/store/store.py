@@ -1,11 +1,12 @@
 """Runs in the store: planning them, finding them, and reading what they hold."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from pydantic import ValidationError
 from pydantic_core import from_json
 from sqlalchemy import ColumnElement, Row, Table, and_, func, literal, select
 
@@ -76,15 +77,16 @@ class Store:
 
     def add_runs(self, new: Sequence[Run], planned: Iterable[Planned]) -> None:
         """All or nothing, so that no run is ever short of items."""
-        hide = self.secrets.hide
+        hide = self.secrets.hide_json
         with self.database.write() as connection:
             connection.execute(runs.insert(), [self._run_row(run) for run in new])
             for page in in_batches(planned, _PAGE * 4):
-                bodies = {row.case: digest(row.case) for row in page}
+                # By the digest of what is stored, which differs with the keys that are known.
+                bodies = {row.case: {"digest": digest(body := hide(row.case)), "body": body} for row in page}
+                connection.execute(self.database.insert(texts), list(bodies.values()))
                 connection.execute(
-                    self.database.insert(texts), [{"digest": key, "body": hide(body)} for body, key in bodies.items()]
+                    items.insert(), [_item_row(row, bodies[row.case]["digest"], self.secrets) for row in page]
                 )
-                connection.execute(items.insert(), [_item_row(row, bodies[row.case], hide) for row in page])
                 given = [
                     {"run_id": row.run_id, "position": row.position, "body": hide(row.answer)}
                     for row in page
@@ -128,10 +130,16 @@ class Store:
 
     def as_stored(self, run: Run) -> Run:
         """As it would come back from the store, to hold against runs that did."""
-        return Run.model_validate_json(self.secrets.hide(run.compact()))
+        try:
+            return Run.model_validate_json(self.secrets.hide_json(text := run.compact()))
+        except ValidationError:
+            raise InputError(
+                f"The value of {', '.join(sorted(self.secrets.found_in(text)))} is taken for a key, but is also a "
+                "setting of this run, which could then not be stored. Rename the variable, or unset it."
+            ) from None
 
     def _run_row(self, run: Run) -> dict[str, Any]:
-        snapshot = self.secrets.hide(run.compact())
+        snapshot = self.as_stored(run).compact()
         return {"id": run.id, "name": run.name, "whole_suite": run.suite.whole, "snapshot": snapshot}
 
     # Runs
@@ -301,14 +309,14 @@ class Store:
         return found
 
 
-def _item_row(row: Planned, case_digest: str, hide: Callable[[str], str]) -> dict[str, Any]:
+def _item_row(row: Planned, case_digest: str, secrets: Secrets) -> dict[str, Any]:
     return {
         "run_id": row.run_id,
         "position": row.position,
-        "case_id": hide(row.case_id),
+        "case_id": secrets.hide(row.case_id),
         "case_key": row.key,
-        "case_group": row.group and hide(row.group),
-        "slices": hide(dumps(row.slices)),
+        "case_group": row.group and secrets.hide(row.group),
+        "slices": secrets.hide_json(dumps(row.slices)),
         "case_digest": case_digest,
         "status": "pending",
     }

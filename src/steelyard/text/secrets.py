@@ -3,16 +3,24 @@
 import os
 import re
 from base64 import b64encode
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 from urllib.parse import quote, unquote, unquote_plus, urlsplit
 
-from steelyard.text.jsontext import dumps
+from steelyard.text.jsontext import dumps, loads
 
 _SECRET_VARIABLE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)(_\d+)?$", re.IGNORECASE)
+_SECRET_FLAG = re.compile(r"--?[\w-]*(key|token|secret|password)", re.IGNORECASE)
 _SECRET_FIELD = re.compile(r"auth|key|token$|secret|password|cookie|^sig|^code$", re.IGNORECASE)
 # Words that only look like those.
 _HARMLESS_WORD = re.compile(r"keyword|author(?!i)|cache[-_]?key", re.IGNORECASE)
+# As SORT_KEY=created_at has it: a short name or a date, where a credential would be long and random.
+_LOOKUP_KEY = re.compile(r"(?!.*(key|token|secret))[a-z_]{,15}|\d{4}-\d\d-\d\d")
+_FIELD_NAME = re.compile(r"[a-z_]+")
+_ASSIGNMENT = re.compile(r"(?<![\w-])([\w-]++)=([^\s'\"$]+)")
+_HEADER = re.compile(r"(?:^|['\"=])([\w-]++): *+((?:\w++ )?[^\s'\"$]++)(?=$|['\"])")
 _PARAMETER = re.compile(r"(?<![^&=])([^&=]++)=([^&]*)")
 _LOGIN = re.compile(r"://[^\s/]*@")
 _QUERY = re.compile(r"(?<=\?)[^\s'\"]+")
@@ -22,9 +30,10 @@ _CUT = "..."
 
 class Secrets:
     def __init__(self) -> None:
-        self._marks: dict[str, str] = {}
+        self._names: dict[str, str] = {}
+        """By each form of each key."""
         for name, value in os.environ.items():
-            if _SECRET_VARIABLE.search(name):
+            if _is_secret_variable(name) and not (name.upper().endswith("KEY") and _LOOKUP_KEY.fullmatch(value)):
                 self.add(name, value)
             if "://" in value:
                 with suppress(ValueError):
@@ -36,9 +45,9 @@ class Secrets:
         ordinary = len(value) < _SHORTEST or (len(value) < 16 and (value.isalpha() or value.isdigit()))
         if not ordinary:
             for form in _forms(value):
-                self._marks.setdefault(form, f"[redacted {name}]")
+                self._names.setdefault(form, name)
             # The longest first, since one key can begin with another.
-            self._marks = dict(sorted(self._marks.items(), key=lambda item: -len(item[0])))
+            self._names = dict(sorted(self._names.items(), key=lambda item: -len(item[0])))
 
     def add_from_url(self, url: str, name: str = "password") -> None:
         """Its login, and parameters such as `key`."""
@@ -68,35 +77,85 @@ class Secrets:
         elif isinstance(value, list):
             for part in value:
                 self.add_from_fields(part, name)
-        elif isinstance(value, str) and _SECRET_VARIABLE.search(_HARMLESS_WORD.sub("-", name)):
+        elif isinstance(value, str) and _is_secret_variable(name):
             self.add(name, "" if "${" in value else value)
 
+    def add_from_command(self, words: Sequence[str]) -> None:
+        """The values of flags such as --api-key, and variables, headers and URLs, also inside a line for a shell."""
+        for word, following in pairwise([*words, ""]):
+            if _SECRET_FLAG.fullmatch(word):
+                self.add(word.lstrip("-"), following)
+            for name, value in _ASSIGNMENT.findall(word):
+                if _SECRET_FLAG.fullmatch(name) or _is_secret_variable(name):
+                    self.add(name.lstrip("-"), value)
+            for name, value in _HEADER.findall(word):
+                self.add_from_header(name, value)
+            for url in re.findall(r"\w++://[^\s'\"$]+", word):
+                with suppress(ValueError):
+                    self.add_from_url(url)
+
+    def names(self) -> set[str]:
+        return set(self._names.values())
+
+    def found_in(self, text: str) -> set[str]:
+        """The names of the keys that it holds."""
+        return {name for value, name in self._names.items() if value in text}
+
+    def hide_json(self, text: str) -> str:
+        """It stays JSON of the same shape, though a key be spelled like a field's name."""
+        if self.hide(text) == text:
+            return text
+        return dumps(_mapped(loads(text), self.hide))
+
     def hide(self, text: str) -> str:
-        for value, mark in self._marks.items():
-            text = text.replace(value, mark)
+        for value, name in self._names.items():
+            if value in text:
+                text = text.replace(value, _mark(name))
         if _CUT in text:
-            for value, mark in self._marks.items():
+            for value, name in self._names.items():
                 if value[:_SHORTEST] in text:
                     *cut, rest = text.split(_CUT)
-                    text = _CUT.join([*(_without_head(part, value, mark) for part in cut), rest])
+                    text = _CUT.join([*(_without_head(part, value, _mark(name)) for part in cut), rest])
         return text
 
     def hide_parts(self, text: str) -> str:
         """Also hide pieces of keys, in a short text that may quote one in part."""
         text = self.hide(text)
-        for value, mark in self._marks.items():
-            starts = range(len(text) - _SHORTEST + 1)
+        for value, name in self._names.items():
+            mark, starts = _mark(name), range(len(text) - _SHORTEST + 1)
             known = {at + n for at in starts if text[at : at + _SHORTEST] in value for n in range(_SHORTEST)}
             text = "".join(
                 letter if at not in known else "" if at - 1 in known else mark for at, letter in enumerate(text)
             )
         return text
 
-    def reveal(self, text: str) -> str:
-        """Undo `hide`, for code on this machine that must see the text as it was."""
-        for value, mark in reversed(self._marks.items()):
-            text = text.replace(mark, value)
-        return text
+    def reveal(self, hidden: Any, names: Collection[str] | None = None) -> Any:
+        """Undo `hide` in a text or in JSON values, for all keys or these, for code that must see it as it was."""
+
+        def revealed(text: str) -> str:
+            for value, name in reversed(self._names.items()):
+                if names is None or name in names:
+                    text = text.replace(_mark(name), value)
+            return text
+
+        return _mapped(hidden, revealed)
+
+
+def _mark(name: str) -> str:
+    return f"[redacted {name}]"
+
+
+def _mapped(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, list):
+        return [_mapped(part, change) for part in value]
+    if isinstance(value, dict):
+        return {
+            name if _FIELD_NAME.fullmatch(str(name)) else _mapped(name, change): _mapped(part, change)
+            for name, part in value.items()
+        }
+    if isinstance(value, str | int) and (changed := change(str(value))) != str(value):
+        return changed
+    return value
 
 
 def _forms(value: str) -> list[str]:
@@ -113,6 +172,16 @@ def _without_head(text: str, key: str, mark: str) -> str:
     # "sk-proj-..." is how a manual writes anybody's key.
     only_its_kind = len(head) < 16 and head.endswith(("-", "_"))
     return text[:start] + mark if start >= 0 and key.startswith(head) and not only_its_kind else text
+
+
+def _is_secret_variable(name: str) -> bool:
+    return bool(_SECRET_VARIABLE.search(_HARMLESS_WORD.sub("-", name)))
+
+
+def unset_keys(text: str) -> list[str]:
+    """The variables that it names, that would hold a key, and that this process lacks."""
+    names = re.findall(r"\b[A-Z]\w*_\w+", text)
+    return [name for name in names if name.isupper() and _is_secret_variable(name) and not os.environ.get(name)]
 
 
 def is_secret_field(name: str) -> bool:

@@ -68,7 +68,7 @@ class Brief(Record):
         if name := next((name for name in live if eval.agents[name].holds_key()), None):
             raise InputError(f"{eval.place}, agent '{name}': a key is written out in it. {_KEY_REMEDY}")
         masked = any(isinstance(value, SecretStr | SecretBytes | Secret) for value in _values(brief))
-        if masked or secrets.hide(brief.text()) != brief.text():
+        if masked or secrets.found_in(brief.text()):
             raise InputError(f"{eval.place}: a key is written out in it. {_KEY_REMEDY}")
         return brief
 

@@ -29,6 +29,7 @@ class Follower:
         """How many of the `total` items that were to be done when it began to follow are given to workers."""
         self.on_standstill: Callable[[], None] | None = None
         """Raises InputError with what holds the workers up, if it can tell."""
+        self.tells_problems = True
         self.left_alone = False
         """It gave up waiting, and the order stands for workers that come later."""
         self._store, self._order, self._note, self._on_progress = store, order, note, on_progress
@@ -42,7 +43,7 @@ class Follower:
             started = monotonic()
             outlook = await self.look()
             await self._show_progress(outlook)
-            for problem in outlook.problems:
+            for problem in outlook.problems if self.tells_problems else ():
                 verb = "takes no part" if problem.unfit else "stopped"
                 self._say(f"Worker {problem.worker} {verb}: {problem.reason.rstrip('.')}.")
             if not (outlook.left if round is None else outlook.left.get(round)):

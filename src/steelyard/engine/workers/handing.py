@@ -75,6 +75,7 @@ async def take_back(run_ids: Sequence[str], runtime: Runtime) -> None:
     earlier = {order.number: order for run_id in run_ids if (order := orders.of_run(store, run_id))}
     for order in earlier.values():
         follower = Follower(store, order, note, None)
+        follower.tells_problems = False  # They are of the past, and may be mended.
         outlook = await follower.look()
         if outlook.left and outlook.state == "open":
             if outlook.working and not runtime.hands_over:
@@ -87,6 +88,8 @@ async def take_back(run_ids: Sequence[str], runtime: Runtime) -> None:
             for run_id in sorted(set(order.run_ids) - set(run_ids)):
                 store.set_stopped(run_id, "It was left out when the runs beside it were resumed")
                 note(f"Run {run_id} was handed over with it, and stops here unless it is resumed too.")
+        if order.budget is not None and runtime.budget is None:
+            note(f"The budget of ${order.budget:g} no longer holds. --budget sets one.")
         orders.stop(store, order, "draining")
         await follower.wait()
         orders.stop(store, order, "closed")

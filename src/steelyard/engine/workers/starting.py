@@ -7,8 +7,10 @@ from steelyard.agents.user import SimulatedUser
 from steelyard.engine import plan
 from steelyard.engine.evalfile import Eval
 from steelyard.engine.scorer import Scorer
+from steelyard.engine.suitekeys import unlock
 from steelyard.engine.work import Answerer
 from steelyard.engine.workers.brief import Brief, release, scoring_files
+from steelyard.engine.workers.trial import OnTrial
 from steelyard.engine.working import start_answerer
 from steelyard.errors import InputError
 from steelyard.nouns.run import Run
@@ -43,6 +45,10 @@ async def start(brief: Brief, eval: Eval, runs: Sequence[Run], runtime: Runtime)
         live = (run for run in runs if run.name in eval.agents)
         answerers = {run.id: await start_answerer(run.name, eval, user, runtime) for run in live}
         scorer = await Scorer.start(eval, brief.case_checks, runtime)
+        for run in runs:
+            unlock(run, answerers.get(run.id), runtime.secrets)
+    for answerer in answerers.values():
+        answerer.agent = OnTrial(answerer.agent)
     for name, own in scoring_files(eval, scorer).items():
         if own != brief.files[name]:
             raise Unfit(f"it has another version of {name}")

@@ -59,18 +59,11 @@ class Checker:
             verdict.explanation = self._secrets.hide_parts(verdict.explanation)
         return verdict
 
-    def _revealed(self, value: Any) -> Any:
-        """A case comes from the store too, and must be compared with the answer in the same form."""
-        if isinstance(value, list):
-            return [self._revealed(part) for part in value]
-        if isinstance(value, dict):
-            return {self._revealed(key): self._revealed(part) for key, part in value.items()}
-        return self._secrets.reveal(value) if isinstance(value, str) else value
-
     async def _apply(self, name: str, check: Check, case: Case, answer: Answer, text: str) -> Verdict:
         if name in case.checks:
+            # A case comes from the store too, and must be compared with the answer in the same form.
             rules = {rule: getattr(check, rule) for rule in ("contains", "forbidden", "json_schema")}
-            check = check.model_copy(update=self._revealed(rules))
+            check = check.model_copy(update=self._secrets.reveal(rules))
         missteps = _missteps(check, case, answer) if check.reads_trace else []
         problems = list(map(str, missteps[:_MOST_MISSTEPS]))
         if len(missteps) > _MOST_MISSTEPS:
@@ -106,7 +99,7 @@ class Checker:
         try:
             await self._functions.prepare(seat)
             async with asyncio.timeout(FUNCTION_SECONDS):
-                result = await self._functions.call(seat, function, self._revealed(offered), "response")
+                result = await self._functions.call(seat, function, self._secrets.reveal(offered), "response")
         except Crash as crash:
             raise CannotCheck(f"The check {crash}.") from None
         except TimeoutError:

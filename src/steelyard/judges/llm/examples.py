@@ -29,8 +29,8 @@ def read_examples(path: Path, rubric: Rubric, secrets: Secrets) -> list[Example]
 
 
 def _example(row: Entry, rubric: Rubric, path: Path, secrets: Secrets) -> Example:
-    case = Case.model_validate_json(secrets.hide(row.case))
-    answer = Answer.model_validate_json(secrets.hide(row.answer or "{}"))
+    case = Case.model_validate_json(secrets.hide_json(row.case))
+    answer = Answer.model_validate_json(secrets.hide_json(row.answer or "{}"))
     try:
         labels = read_human(answer.human, rubric)
     except ValueError as error:
