@@ -83,6 +83,33 @@ def test_thoughts_and_usage_are_kept(service, streamed):
     assert (result.answer.usage.input_tokens, result.answer.usage.cost_usd) == (5, None)
 
 
+def test_an_error_among_other_fields_is_part_of_the_answer(service):
+    service.gives(text := '{"error": "teh", "correction": "the"}')
+
+    assert responses({"http": service.url}) == [text]
+
+
+CALL = {"id": "1", "function": {"name": "refund", "arguments": '{"order": 7}'}}
+PIECES = [{"name": "refund", "arguments": ""}, {"arguments": '{"order"'}, {"arguments": ": 7}"}]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        (json.dumps({"choices": [{"message": {"content": None, "tool_calls": [CALL]}}]}),),
+        (json.dumps({"message": {"content": "", "tool_calls": [CALL]}}),),
+        (events(*(delta(tool_calls=[{"index": 0, "function": piece}]) for piece in PIECES)), SSE),
+    ],
+)
+def test_tool_calls_alone_are_an_answer(service, reply):
+    service.gives(*reply)
+
+    [result] = trial({"http": service.url})
+
+    assert (result.status, result.answer.text()) == ("scored", "")
+    assert [(call.tool, call.arguments) for call in result.answer.tool_calls()] == [("refund", {"order": 7})]
+
+
 def test_the_template_is_filled_once_and_keeps_types(service):
     service.gives("ok")
     body = {"messages": [{"content": "Q: ${query}"}], "facts": "${context}", "stream": False}
@@ -125,6 +152,11 @@ def test_credentials_are_sent_and_never_stored(service, project, monkeypatch):
         ((events("Hi", {"error": "overflow"}), SSE), None, "overflow"),
         ((events({"odd": "Hi"}), SSE), None, "set `response`"),
         (("",), None, "empty"),
+        (("null",), None, "empty"),
+        (('{"choices": [{"message": {"role": "assistant", "content": null}}]}',), None, "empty"),
+        (('{"model": "m", "choices": []}',), None, "empty"),
+        (('{"message": {"content": null}, "done": true}',), None, "empty"),
+        (('{"error": "upstream timeout", "code": 504, "data": null}',), None, "reported an error"),
     ],
 )
 def test_a_bad_reply_is_the_agents_failure(service, reply, path, cause):

@@ -17,6 +17,7 @@ from steelyard.net.http import Dropped, Response, Unreachable, checked_url, host
 from steelyard.net.limiter import Busy, Glitch, Limiter
 from steelyard.nouns.answer import Answer
 from steelyard.nouns.record import Text
+from steelyard.nouns.trace import content_text
 from steelyard.runtime import Runtime
 from steelyard.text.jsontext import as_text, dumps, loads_or_none
 from steelyard.text.phrases import shorten
@@ -25,7 +26,7 @@ from steelyard.text.template import fill, fill_json, slots
 
 _GIVEN = ("query", "context", "history", "session_id")
 # Where OpenAI's, Anthropic's and Ollama's servers, and those modelled on them, put the text.
-_WHOLE_PATHS = ("choices.0.message.content", "message.content")
+_WHOLE_PATHS = ("choices.0.message.content", "choices.0.message.refusal", "message.content")
 _STREAM_PATHS = (
     "choices.0.delta.content",
     "delta.text",
@@ -42,6 +43,13 @@ _THOUGHT_PATHS = (
     "choices.0.delta.reasoning_content",
     "delta.thinking",
     "message.thinking",
+)
+_MESSAGE_PATHS = ("choices.0.message", "choices.0.delta", "message")
+# The fields that come with an error, and are no answer.
+_ABOUT_AN_ERROR = re.compile(
+    r"error.*|(status_?)?code|status|type|(.*_|request|trace)?id|time(stamp)?"
+    r"|message|msg|details?|reason|success|ok|path|object|model|usage",
+    re.IGNORECASE,
 )
 
 
@@ -166,12 +174,18 @@ class HttpAgent(Agent):
         if "ndjson" in kind or "jsonl" in kind:
             return _joined((("", line) for line in response.text.split("\n") if line.strip()), path)
         value = loads_or_none(response.text)
-        if path is None and (is_envelope(value) or isinstance(value, str)):
+        if path:
+            found = _first(value, [path])
+            if found is None and not _calls(value):
+                raise AgentFailed(f"The agent's reply has nothing at '{path}': {shorten(response.text)}")
+        elif _is_chat(value) and not is_envelope(value):
+            found = _first(value, _WHOLE_PATHS)
+            found = content_text(found) if isinstance(found, list) else found
+        elif _is_error(value):
+            raise AgentFailed(f"The agent reported an error: {shorten(response.text)}")
+        elif is_envelope(value) or isinstance(value, str) or response.text.strip() == "null":
             return from_value(value)
-        found = _first(value, [path] if path else _WHOLE_PATHS)
-        if found is None and path:
-            raise AgentFailed(f"The agent's reply has nothing at '{path}': {shorten(response.text)}")
-        if found is None:
+        else:
             return Answer(response=response.text.strip())
         extras = (
             {"messages": value.get("messages"), "thoughts": _first(value, _THOUGHT_PATHS), "usage": value.get("usage")}
@@ -180,7 +194,46 @@ class HttpAgent(Agent):
         )
         if path and path.lstrip("$.").startswith("messages"):
             extras.pop("messages", None)
-        return from_value(found if is_envelope(found) else {"response": found, **extras})
+        return from_value(found) if is_envelope(found) else _answer(found, extras, _calls(value))
+
+
+def _is_chat(value: Any) -> bool:
+    """Whether it has the shape of OpenAI's or Ollama's chat reply, with text or without."""
+    message = _first(value, _MESSAGE_PATHS)
+    if isinstance(message, dict) and message.keys() & {"content", "role", "tool_calls"}:
+        return True
+    return isinstance(value, dict) and not value.get("choices", True) and ("model" in value or len(value) == 1)
+
+
+def _is_error(value: Any) -> bool:
+    """Beside fields of another kind, `error` is part of an answer in JSON."""
+    if not isinstance(value, dict) or not value.get("error"):
+        return False
+    return all(_ABOUT_AN_ERROR.fullmatch(name) for name, part in value.items() if part)
+
+
+def _calls(value: Any) -> list[dict[str, Any]]:
+    """The tool calls of a chat reply, or those pieces of them that a streamed event holds."""
+    message = _first(value, _MESSAGE_PATHS)
+    if isinstance(old := _first(message, ["function_call"]), dict):
+        return [{"index": 0, "function": old}]
+    calls = _first(message, ["tool_calls"])
+    return [call for call in calls if isinstance(_first(call, ["function"]), dict)] if isinstance(calls, list) else []
+
+
+def _answer(text: Any, extras: dict[str, Any], pieces: list[dict[str, Any]]) -> Answer:
+    """In a stream, a call's first piece has its name, and the later ones of that `index` go on with its arguments."""
+    calls: list[dict[str, Any]] = []
+    begun: dict[str, dict[str, Any]] = {}
+    for piece in pieces:
+        index, name = as_text(piece.get("index")), piece["function"].get("name")
+        if name or index not in begun:
+            begun[index] = {"name": name, "arguments": ""}
+            calls.append({"id": piece.get("id"), "type": "function", "function": begun[index]})
+        begun[index]["arguments"] += as_text(piece["function"].get("arguments"))
+    if calls and not extras.get("messages"):
+        extras = extras | {"messages": [{"role": "assistant", "tool_calls": calls}]}
+    return from_value({"response": text, **extras})
 
 
 def _events(text: str) -> Iterator[tuple[str, str]]:
@@ -197,6 +250,7 @@ def _events(text: str) -> Iterator[tuple[str, str]]:
 def _joined(events: Iterator[tuple[str, str]], path: str | None) -> Answer:
     """A streamed reply: the pieces of text in order, with any trace or usage that came along."""
     pieces: list[str] = []
+    calls: list[dict[str, Any]] = []
     extras: dict[str, Any] = {"thoughts": ""}
     paths = [path] if path else list(_STREAM_PATHS)
     unread = None
@@ -209,6 +263,7 @@ def _joined(events: Iterator[tuple[str, str]], path: str | None) -> Answer:
         if isinstance(value, dict):
             extras |= {key: value[key] for key in ("messages", "usage") if value.get(key)}
             extras["thoughts"] += _first(value, _THOUGHT_PATHS, only_text=True) or ""
+            calls += _calls(value)
             # The first place to hold text is the only one, since a last event often repeats the whole elsewhere.
             paths = [each for each in paths if _first(value, [each], only_text=True)][:1] or paths
             piece = _first(value, paths, only_text=True)
@@ -216,9 +271,9 @@ def _joined(events: Iterator[tuple[str, str]], path: str | None) -> Answer:
             pieces.append(piece or "")
         elif path is None and name not in ("ping", "done", "end"):
             pieces.append(data if value is None else as_text(value))
-    if unread and not any(pieces) and "messages" not in extras:
+    if unread and not any(pieces) and not calls and "messages" not in extras:
         raise AgentFailed(f"No text was found in the agent's stream; set `response` to its path in: {shorten(unread)}")
-    return from_value({"response": "".join(pieces), **extras})
+    return _answer("".join(pieces), extras, calls)
 
 
 def _first(value: Any, paths: tuple[str, ...] | list[str], *, only_text: bool = False) -> Any:
