@@ -8,6 +8,7 @@ import pytest
 from agent_trials import CHECKS, responses, stored_bytes, trial
 
 import steelyard
+from steelyard.nouns.answer import MAX_ANSWER_BYTES
 
 AGENTS = """
     import asyncio, dataclasses, json, os, sys
@@ -59,6 +60,14 @@ AGENTS = """
         messages = [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "tool_call_id": "1", "content": "ok"}]
         usage = {"prompt_tokens": 7, "completion_tokens": 3, "cost_usd": 0.5}
         return {"response": "done", "messages": messages, "thoughts": "hmm", "usage": usage}
+
+    def endless(query):
+        while True:
+            yield "again " * 10_000
+
+    async def endless_later(query):
+        for piece in endless(query):
+            yield piece
 
     async def faulty(query):
         if query == "raise":
@@ -131,6 +140,14 @@ def test_each_fault_fails_its_case_alone(agent):
         assert (result.status, result.verdicts["said"].score) == ("agent_failed", 0)
         assert cause in result.answer.agent_error
     assert (last.status, last.answer.response) == ("scored", "fine \ufffd")
+
+
+@pytest.mark.parametrize("name", ["endless", "endless_later"])
+def test_an_endless_generator_fails_at_the_size_limit(agent, name):
+    [result] = trial(agent(name))
+
+    assert result.status == "agent_failed"
+    assert f"more than {MAX_ANSWER_BYTES >> 20} MB" in result.answer.agent_error
 
 
 def test_a_hang_times_out(agent):

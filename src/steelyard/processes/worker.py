@@ -12,7 +12,7 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import aclosing, closing, suppress
 from functools import cache, reduce
 from pathlib import Path
 from typing import Any, cast
@@ -21,6 +21,7 @@ Function = Callable[..., Any]
 
 GOODBYE = b"\n"
 _LONGEST_ERROR = 2000
+_LARGEST_STREAM_MB = 32  # as MAX_ANSWER_BYTES, which cannot be imported here
 
 
 def invoke(function: Function, offered: Mapping[str, Any], main: str | None) -> Any:
@@ -52,8 +53,29 @@ def invoke(function: Function, offered: Mapping[str, Any], main: str | None) -> 
     return function(offered[name], **named)
 
 
+class _Stream:
+    """A generator's pieces. They are measured as they come, since there may be no end to them."""
+
+    def __init__(self) -> None:
+        self._bytes = bytearray()
+
+    def add(self, piece: Any) -> None:
+        self._bytes += str(piece).encode(errors="surrogatepass")
+        if len(self._bytes) > _LARGEST_STREAM_MB << 20:
+            raise OverflowError(f"it yielded more than {_LARGEST_STREAM_MB} MB")
+
+    def text(self) -> str:
+        return self._bytes.decode(errors="surrogatepass")
+
+
 async def awaited(result: Any) -> Any:
-    return "".join([str(part) async for part in result]) if inspect.isasyncgen(result) else await result
+    if not inspect.isasyncgen(result):
+        return await result
+    stream = _Stream()
+    async with aclosing(result):
+        async for piece in result:
+            stream.add(piece)
+    return stream.text()
 
 
 def is_async(result: Any) -> bool:
@@ -62,7 +84,13 @@ def is_async(result: Any) -> bool:
 
 def drained(result: Any) -> Any:
     """A generator is a streamed reply."""
-    return "".join(map(str, result)) if inspect.isgenerator(result) else result
+    if not inspect.isgenerator(result):
+        return result
+    stream = _Stream()
+    with closing(result):
+        for piece in result:
+            stream.add(piece)
+    return stream.text()
 
 
 def encode(result: Any) -> str:
