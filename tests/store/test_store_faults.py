@@ -200,6 +200,17 @@ def test_a_role_that_may_only_read_can_read(postgresql):
         steelyard.run(checked("v2"))
 
 
+@pytest.mark.parametrize("encoding", ["SQL_ASCII", "LATIN1"])
+def test_a_database_that_is_not_utf8_is_refused(postgresql, encoding):
+    name = f"test_{uuid.uuid4().hex}"
+    with pytest.importorskip("psycopg").connect(f"{postgresql}/postgres", autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name} ENCODING '{encoding}' TEMPLATE template0")
+    use(f"{postgresql}/{name}")
+
+    with pytest.raises(steelyard.InputError, match=f"{encoding}, and needs UTF8.*createdb"):
+        steelyard.run(checked("v1"))
+
+
 def test_a_dropped_connection_fails_only_the_work_that_was_using_it(postgresql):
     url = use(new_database(postgresql))
 

@@ -49,14 +49,13 @@ class Database:
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.name = str(url.database) if self.is_sqlite else _shown(url)
         self._refusal: str | None = None
-        """Why a SQLite file cannot be written to."""
+        """Why the store cannot be written to."""
         self._cleanup = ExitStack()
         try:
             if self.is_sqlite:
                 self._open_file(create)
             else:
-                self._use(_postgresql(url))
-                self._migrate()
+                self._open_server(url, create)
         except BaseException:
             self.close()
             raise
@@ -145,6 +144,20 @@ class Database:
     def _use(self, engine: Engine) -> None:
         self._engine = engine
         self._cleanup.callback(engine.dispose)
+
+    def _open_server(self, url: URL, create: bool) -> None:
+        self._use(_postgresql(url))
+        with self.read() as connection:
+            encoding = connection.exec_driver_sql("SHOW server_encoding").scalar()
+        if encoding == "UTF8":
+            self._migrate()
+            return
+        # Any answer may hold a character that it cannot. The runs that it has are still read.
+        refusal = f"The store ({self.name}) has the encoding {encoding}, and needs UTF8. {faults.NOT_UTF8}"
+        if create:
+            raise InputError(refusal)
+        self._migrate(fresh=False)
+        self._refusal = refusal
 
     def _open_file(self, create: bool) -> None:
         self._path = Path(self.name).absolute()
@@ -276,7 +289,7 @@ def _postgresql(url: URL) -> Engine:
     try:
         waiting = {name: value for name, value in _PATIENCE.items() if name not in url.query}
         # Without the ping, each connection that a restart dropped would fail its next user.
-        return create_engine(url, connect_args=waiting, pool_pre_ping=True)
+        return create_engine(url, connect_args=waiting | {"client_encoding": "utf8"}, pool_pre_ping=True)
     except ImportError:
         raise InputError(f"PostgreSQL needs the `scale` extra. Install it with: {extra_command('scale')}") from None
 

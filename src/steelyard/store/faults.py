@@ -4,6 +4,10 @@ import re
 
 NO_ROOM = "What was saved before is kept. Free some disk space, then go on where it stopped; for a run, with --resume."
 READ_ONLY = "Nothing was changed. Get the right to write to it, or set STEELYARD_DB to another store."
+NOT_UTF8 = (
+    "Make a database with `createdb --encoding UTF8 --template template0 NAME`, and use that. "
+    "To keep any runs that this one has: `pg_dump OLD | psql NAME`."
+)
 _DAMAGED = (
     "It is damaged, or is not a store, and was left as it is. Restore a backup, "
     "save what can be saved with `sqlite3 FILE .recover`, or move the file away to start anew."
