@@ -15,6 +15,7 @@ FORMS = {
     "long.tsv": "id\tdimension\tscore\nold-0\tQuality\t4\nold-0\ttone of voice\t2.5\nnew-1\tquality\t1\n",
     "中文.csv": "序号,问题,版本,维度,评分\n1,Question 0?,old,quality,４\n2,Question 0?,old,Tone of voice,2.5\n"
     "3,Question 1?,new,quality,1\n",
+    "scales.csv": "id,Quality (1-5),Tone of voice（1~5分）\nold-0,4,2.5\nnew-1,1,\n",
     "spread.csv": "id,human.quality,human.Tone of voice\nold-0,4,2.5\nnew-1,1,\n",
     "suite.jsonl": [
         rows(1)[0] | {"human": {"quality": 4, "tone of voice": [2.5], "other": 9}},
@@ -66,6 +67,10 @@ def test_a_workbook_keeps_raters_and_notes(project, eval):
         ("id,quality\nold-0,4\nold-0,2\n", r"row 3: .* but 4 in row 2. .*`rater` column"),
         ("id,dimension,score\nold-0,qualty,4\n", "Did you mean 'quality'"),
         ("id,helpful\nold-0,4\n", "no labels in it.* Its columns are: id, helpful"),
+        ("序号,query,quality\nold-0,Question 1,4\n", "row 2: no answer in the eval has the query “Question 1”"),
+        ("id,qualty,tone of voice\nold-0,4,4\n", "row 2: .* no dimension 'qualty'. Rename it 'quality'"),
+        ("id,human.qualty,tone of voice\nold-0,4,4\n", "no dimension 'qualty'"),
+        ("id,Quality (1-10)\nold-0,4\n", "another scale than the rubric's 1 to 5"),
         ("item,quality\nold-0,4\n", "nothing says which case"),
     ],
 )
@@ -74,6 +79,32 @@ def test_a_bad_file_is_refused_whole(project, eval, content, message):
         steelyard.import_labels(project.write("bad.csv", content), eval)
 
     assert not stored()
+
+
+def test_columns_that_are_left_out_are_named(project, eval):
+    project.write("sheet.csv", "id,quality,quality (judge),speed,unused\nold-0,4,2,,\nold-1,,,3,\n")
+
+    assert "their name: quality (judge), speed." in project.command("labels", eval, "--import", "sheet.csv").stdout
+    assert stored() == {("old-0", "quality", 4)}
+
+
+def test_an_export_keeps_the_files_other_labels_unless_their_rater_is_pruned(project):
+    def exported(**options):
+        steelyard.export_labels("gold.jsonl", **options)
+        return {(row["rater"], row["score"]) for row in read_lines(project.folder / "gold.jsonl")}
+
+    eval = write_eval(project, rows(1))
+    steelyard.import_labels(project.write("ann.csv", "id,quality\nold-0,2\n"), eval)
+    exported()
+    shutil.rmtree(".steelyard")
+    queue = steelyard.review_queue(eval)
+    token = steelyard.next_to_review(queue, rater="bob").token
+    steelyard.give_label(queue, token, {"quality": 5}, rater="bob")
+    assert exported() == {("ann", 2), ("bob", 5)}
+
+    steelyard.undo_label(queue, token, rater="bob")
+
+    assert exported(prune="Bob") == {("ann", 2)}
 
 
 def test_a_suites_own_labels_are_not_counted_twice(project):

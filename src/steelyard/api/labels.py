@@ -25,6 +25,7 @@ from steelyard.processes.threads import in_thread
 from steelyard.store import labels, queue
 from steelyard.store.database import NoStore
 from steelyard.store.store import Store
+from steelyard.text.phrases import choices
 
 QueueRef = ReviewQueue | Sequence[RunRef]
 
@@ -112,15 +113,26 @@ def list_labels() -> list[Label]:
         return [label for given in labels.by_answer(store).values() for label in given]
 
 
-def export_labels(out: PathLike) -> int:
-    """Write the gold set as a sorted .jsonl file for version control, and say how many labels it has."""
+def export_labels(out: PathLike, *, prune: str | None = None) -> int:
+    """Add the gold set to a sorted .jsonl file for version control, and say how many labels the file has.
+
+    Its labels that the store lacks stay, but for those of the rater `prune`, who may have taken them back.
+    """
     path, given = Path(out), list_labels()
-    if not given:
+    if not given and prune is None:
         raise InputError("There are no labels to export. Give some with `steelyard review EVAL`.")
-    if path.is_file() and path.stat().st_size and path.suffix.lower() == ".jsonl" and read_gold(path) is None:
+    old = read_gold(path) if path.is_file() and path.stat().st_size and path.suffix.lower() == ".jsonl" else []
+    if old is None:
         raise InputError(f"{path}: this file is not a gold set, and would be replaced. Choose another name.")
-    write_gold(given, path)
-    return len(given)
+    if prune is not None:
+        rater, raters = prune.strip().casefold(), sorted({label.rater for label in [*old, *given]})
+        if rater not in map(str.casefold, raters):
+            raise InputError(f"{path}: there is no rater '{prune}' to prune. {choices(prune, raters)}")
+        stored = {label.key() for label in given}
+        old = [label for label in old if label.rater.casefold() != rater or label.key() in stored]
+    merged = imported.latest([*old, *given])
+    write_gold(merged.values(), path)
+    return len(merged)
 
 
 def overrule(

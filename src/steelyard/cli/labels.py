@@ -10,7 +10,7 @@ import steelyard
 from steelyard.cli.options import EvalPath, JudgeFlags
 from steelyard.cli.output import AsJson, emit, exit_with, typed_eval, watched
 from steelyard.errors import InputError
-from steelyard.text.phrases import count
+from steelyard.text.phrases import count, shorten
 
 Rater = Annotated[str | None, Option(metavar="NAME", help="Who gives the labels.")]
 
@@ -61,6 +61,9 @@ def labels(
         Path | None, Option("--import", metavar="FILE", help="Add a table of scores, or an exported gold set.")
     ] = None,
     out: Annotated[Path | None, Option("--export", metavar="FILE.jsonl", help="Write the gold set, for git.")] = None,
+    prune: Annotated[
+        str | None, Option(metavar="RATER", help="With --export, drop this rater's labels that the store lacks.")
+    ] = None,
     claim: Annotated[
         str | None, Option("--overrule", metavar="WORDS", help="Label the cited claim that has these words.")
     ] = None,
@@ -76,16 +79,27 @@ def labels(
 ) -> None:
     """Count, import or export people's labels, or overrule the judge on a citation."""
     from steelyard.present.terminal.review import show_imported, show_labels
+    from steelyard.present.terminal.screen import Screen
 
     if sum(action is not None for action in (source, out, claim)) > 1:
         raise InputError("Give one of --import, --export and --overrule at a time.")
+    if prune is not None and out is None:
+        raise InputError("--prune goes with --export: labels --export FILE.jsonl --prune RATER")
     if source is not None:
         with watched(as_json) as listeners:
             result = steelyard.import_labels(source, of, rater=rater, **judge, **listeners)
         emit(result, as_json, show_imported)
+        if result.left_out and not as_json:
+            Screen().line(f"Columns left out, as no dimension has their name: {shorten(', '.join(result.left_out))}.")
     elif out is not None:
-        written = steelyard.export_labels(out)
-        emit({"out": out, "labels": written}, as_json, f"Wrote {count(written, 'label')} to {out}.")
+        written = steelyard.export_labels(out, prune=prune)
+        kept, said = written - len(steelyard.list_labels()), f"Wrote {count(written, 'label')} to {out}."
+        if kept:
+            said += (
+                f" It keeps {kept:,} that this store lacks. --import adds them to the store;"
+                " --prune RATER drops those that a rater took back."
+            )
+        emit({"out": out, "labels": written, "kept": kept}, as_json, said)
     elif claim is not None or status is not None:
         if of is None or claim is None or status is None:
             raise InputError('Name the run, the claim and its label: labels RUN --overrule "WORDS" --as supported')

@@ -1,7 +1,9 @@
 """Files of labels: the gold set as it is exported, and people's own tables, wide or long."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ from steelyard.files.rows import read_rows
 from steelyard.files.validation import validate
 from steelyard.files.written import write_json_lines
 from steelyard.nouns.label import Label, read_human
-from steelyard.nouns.record import to_text
+from steelyard.nouns.record import to_list, to_text
 from steelyard.nouns.rubric import Rubric
 from steelyard.text.jsontext import as_text
 from steelyard.text.phrases import choices, shorten
@@ -24,7 +26,12 @@ _USUAL = {
     "score": "score rating label 分数 得分 评分",
 }
 _MEANINGS = {name: field for field, names in _USUAL.items() for name in names.split()}
+_TEXTS = ("id", "version", "query", "response", "rater", "note")
 _BLANKS = ("", "-", "–", "—", "n/a", "na", "#n/a", "nan", "null", "none", "不适用")
+# These two are matched at the end of a name in its `normal` form, where a space or a minus sign is an underscore.
+_SCALE = re.compile(r"_?[(\[]?_?(\d{1,4})(?:_?(?:[–—~]|to|到|至)_?|_)(\d{1,4})_?分?[)\]]?$")
+_REMARK = re.compile(rf"_?([(\[].*|{'|'.join(_USUAL['score'].split())})$")
+_NUMBER = re.compile(r"-?\d+([.,]\d+)?")
 
 
 @dataclass(slots=True)
@@ -39,6 +46,7 @@ class LabelRow:
     rater: str
     note: str
     scores: dict[str, list[float]]
+    left_out: list[str]
 
 
 class _LabelColumns(Columns):
@@ -49,7 +57,11 @@ class _LabelColumns(Columns):
         self.dimensions = {normal(name): name for name in dimensions}
 
     def recognises(self, name: str) -> bool:
-        return super().recognises(name) or normal(name) in _MEANINGS or normal(name) in self.dimensions
+        return super().recognises(name) or normal(name) in _MEANINGS or bool(self.dimension(name))
+
+    def dimension(self, name: str) -> str | None:
+        """The rubric's name for a column such as `accuracy` or `Accuracy (1-5)`."""
+        return self.dimensions.get(plain := normal(name)) or self.dimensions.get(_SCALE.sub("", plain))
 
 
 def write_gold(labels: Iterable[Label], path: Path) -> None:
@@ -71,7 +83,7 @@ def read_gold(path: Path) -> list[Label] | None:
 
 
 def read_label_rows(path: Path, rubric: Rubric, names: Mapping[str, str]) -> Iterator[LabelRow]:
-    """The rows that hold a score. `names` are the eval file's `columns`."""
+    """`names` are the eval file's `columns`."""
     columns = _LabelColumns(names, rubric.dimensions)
     seen: dict[str, None] = {}
     found = False
@@ -79,17 +91,30 @@ def read_label_rows(path: Path, rubric: Rubric, names: Mapping[str, str]) -> Ite
         if not isinstance(row, dict):
             raise InputError(f"{place}: expected a case's id with its scores, not {shorten(repr(row), 60)}.")
         seen |= dict.fromkeys(map(str, row))
-        fields, wide = _sort_fields(row, columns)
+        fields, rest = _sort_fields(row, columns)
+        long = _long(place, fields, columns)
+        if long is None and fields.get("score") is not None:
+            rest["score"] = fields["score"]
+        scores: dict[str, list[float]] = {}
+        unread: dict[str, Any] = {}
+        named: set[str] = set()
         try:
-            scores = read_human(_long(place, fields, columns), rubric)
-            for more in (fields.get("human"), wide):
-                scores |= read_human(more, rubric)
+            for given in (long, fields.get("human"), rest):
+                if isinstance(given, dict):
+                    unread |= {str(name): cell for name, cell in given.items() if not columns.dimension(str(name))}
+                    given = _on_dimensions(place, given, columns, rubric)
+                    named.update(given)
+                scores |= read_human(given, rubric)
         except ValueError as error:
             raise InputError(f"{place}: {error}. Mend it, or leave it blank.") from None
-        if scores:
-            found = True
-            named = ("id", "version", "query", "response", "rater", "note")
-            yield LabelRow(place, **{name: as_text(to_text(fields.get(name))).strip() for name in named}, scores=scores)
+        _refuse_near_misses(
+            place, unread, {plain: name for plain, name in columns.dimensions.items() if name not in named}
+        )
+        found |= bool(scores)
+        texts = {name: as_text(to_text(fields.get(name))).strip() for name in _TEXTS}
+        yield LabelRow(
+            place, **texts, scores=scores, left_out=[name for name, cell in unread.items() if not _blank(cell)]
+        )
     if not found:
         raise InputError(
             f"{path}: there are no labels in it. Give each row an `id` and a score under a dimension's name "
@@ -99,19 +124,52 @@ def read_label_rows(path: Path, rubric: Rubric, names: Mapping[str, str]) -> Ite
 
 
 def _sort_fields(row: dict[Any, Any], columns: _LabelColumns) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Our fields, and the scores that stand under dimensions' names; both without blanks."""
+    """Our fields, and the other columns, which may be dimensions."""
     # An export's `overall` is the judge's.
     exported = is_export(row)
     cells = {str(name): cell for name, cell in row.items() if not (exported and name in EXPORT_FIELDS)}
     meanings = columns.meanings(cells)
-    fields, wide = {}, {}
+    fields, rest = {}, {}
     for name, cell in cells.items():
-        blank = cell is None or (isinstance(cell, str) and cell.strip().casefold() in _BLANKS)
-        if dimension := columns.dimensions.get(normal(name)):
-            wide[dimension] = None if blank else cell
-        elif field := meanings.get(name) or _MEANINGS.get(normal(name)):
-            fields[field] = None if blank and field in ("score", "human") else cell
-    return fields, wide
+        field = meanings.get(name) or _MEANINGS.get(normal(name))
+        if field and not columns.dimension(name):
+            fields[field] = None if _blank(cell) and field in ("score", "human") else cell
+        else:
+            rest[name] = cell
+    return fields, rest
+
+
+def _blank(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, str) and cell.strip().casefold() in _BLANKS)
+
+
+def _on_dimensions(place: str, cells: dict[Any, Any], columns: _LabelColumns, rubric: Rubric) -> dict[str, Any]:
+    """The cells that stand under dimensions' names, under the rubric's own."""
+    found: dict[str, Any] = {}
+    for name, cell in cells.items():
+        if not (dimension := columns.dimension(str(name))):
+            continue
+        if dimension in found:
+            raise InputError(f"{place}: two columns give '{dimension}'. Keep one, with a row for each rater.")
+        low, high = rubric.scale_of(dimension)
+        said = normal(name) not in columns.dimensions and _SCALE.search(normal(name))
+        if said and (int(said[1]), int(said[2])) != (abs(low), abs(high)):
+            raise InputError(
+                f"{place}: '{name}' is on another scale than the rubric's {low} to {high}. "
+                f"Convert its scores, and name it '{dimension}'."
+            )
+        found[dimension] = None if _blank(cell) else cell
+    return found
+
+
+def _refuse_near_misses(place: str, unread: dict[str, Any], absent: dict[str, str]) -> None:
+    """Numbers under nearly the name of a dimension that the row lacks were meant for it."""
+    for name, cell in unread.items():
+        numbers = any(_NUMBER.fullmatch(as_text(each).strip()) for each in to_list(cell))
+        if numbers and (close := get_close_matches(_REMARK.sub("", normal(name)), absent, n=1, cutoff=0.8)):
+            raise InputError(
+                f"{place}: the rubric has no dimension '{name}'. Rename it '{absent[close[0]]}', or remove it."
+            )
 
 
 def _long(place: str, fields: dict[str, Any], columns: _LabelColumns) -> Any:
@@ -119,6 +177,6 @@ def _long(place: str, fields: dict[str, Any], columns: _LabelColumns) -> Any:
     score, name = fields.get("score"), as_text(to_text(fields.get("dimension"))).strip()
     if score is None or not name:
         return score if "dimension" in fields or len(columns.dimensions) == 1 else None
-    if normal(name) not in columns.dimensions:
+    if not columns.dimension(name):
         raise InputError(f"{place}: the rubric has no dimension '{name}'. {choices(name, columns.dimensions.values())}")
-    return {columns.dimensions[normal(name)]: score}
+    return {name: score}

@@ -1,5 +1,6 @@
 """Labels from a file, matched to the answers that they are about."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ class Imported(Record):
     answers: int
     dimensions: dict[str, int]
     raters: dict[str, int]
+    left_out: list[str]
+    """The file's columns that hold something, and were not read."""
 
 
 @dataclass(slots=True)
@@ -35,9 +38,13 @@ class _Answer:
 
 def import_gold(store: Store, given: list[Label]) -> Imported:
     """A label that was given again since the export is kept."""
-    stored = _stored(store)
-    later = [old if (old := stored.get(new.key())) and old.created_at > new.created_at else new for new in given]
-    return _keep(store, later, [])
+    kept = latest([*_stored(store).values(), *given])
+    return _keep(store, [kept[key] for key in dict.fromkeys(label.key() for label in given)], [])
+
+
+def latest(given: Iterable[Label]) -> dict[str, Label]:
+    """Under each key, the label that was given last; of two as old, the one that is listed last."""
+    return {label.key(): label for label in sorted(given, key=lambda label: label.created_at.timestamp())}
 
 
 def import_rows(store: Store, runs: list[Run], rows: Iterable[LabelRow], rater: str, source: str) -> Imported:
@@ -45,7 +52,11 @@ def import_rows(store: Store, runs: list[Run], rows: Iterable[LabelRow], rater: 
     rubric, answers = rubric_of(runs[0]), _Answers(store, runs)
     given: dict[str, tuple[Label, str]] = {}
     in_suite: list[Label] = []
+    left_out: dict[str, None] = {}
     for row in rows:
+        left_out |= dict.fromkeys(row.left_out)
+        if not row.scores:
+            continue
         answer = answers.of(row)
         for name, scores in row.scores.items():
             for number, score in enumerate(scores, 1):
@@ -62,7 +73,7 @@ def import_rows(store: Store, runs: list[Run], rows: Iterable[LabelRow], rater: 
                         f"{row.place}: '{who}' gives this answer {score:g} for '{name}', but {first.score:g} in "
                         f"{place.rpartition(', ')[2]}. Keep one, or name who gave each in a `rater` column."
                     )
-    return _keep(store, [label for label, _ in given.values()], in_suite)
+    return _keep(store, [label for label, _ in given.values()], in_suite, left_out)
 
 
 class _Answers:
@@ -87,6 +98,11 @@ class _Answers:
             )
         by_query = self._by_query.get(_unspaced(row.query), [])
         # A sheet's own row numbers pass for ids, so a query that is given must fit too.
+        if row.query and not by_query:
+            raise InputError(
+                f"{row.place}: no answer in the eval has the query “{shorten(row.query, 60)}”. "
+                "Write it as the suite does, or leave it out and give the suite's `id`."
+            )
         found = [each for each in self._by_id.get(row.id, []) if not by_query or each in by_query] or by_query
         found = [each for each in found if row.version in ("", each.run.name)]
         case = f"the id '{row.id}'" if row.id else f"the query “{shorten(row.query, 60)}”"
@@ -109,15 +125,15 @@ class _Answers:
 
 
 def _unspaced(text: str) -> str:
-    """Spreadsheets change line ends, and trim cells."""
-    return "".join(text.split())
+    """Spreadsheets change line ends, trim cells, and may write an accent apart from its letter."""
+    return "".join(unicodedata.normalize("NFC", text).split())
 
 
 def _stored(store: Store) -> dict[str, Label]:
     return {label.key(): label for given in labels.by_answer(store).values() for label in given}
 
 
-def _keep(store: Store, given: list[Label], in_suite: list[Label]) -> Imported:
+def _keep(store: Store, given: list[Label], in_suite: list[Label], left_out: Iterable[str] = ()) -> Imported:
     """A label that says nothing new keeps its time and source, so that the exported file does not change."""
     stored = _stored(store)
     new = [
@@ -135,4 +151,5 @@ def _keep(store: Store, given: list[Label], in_suite: list[Label]) -> Imported:
         answers=len({label.answer_key for label in seen}),
         dimensions=Counter(label.dimension for label in seen),
         raters=Counter(label.rater for label in seen),
+        left_out=list(left_out),
     )
