@@ -8,6 +8,7 @@ import json
 import openpyxl
 import pandas
 import pytest
+import xlsxwriter
 import yaml
 from suite_reading import CHECKS, read
 from support.project import QUALITY, shared_data
@@ -103,6 +104,12 @@ def test_yaml_keeps_what_was_typed(project):
     assert read(path) == [{"id": "007", "query": "12:30", "expected": "1.10", "response": "no", "group": "2026-01-02"}]
 
 
+def test_yaml_comments_and_quoted_number_signs_are_told_apart(project):
+    path = project.write("cases.yaml", '#1\n- query: "order #1" #2\n- query: order#3 # 4\n- query: |\n    order #5')
+
+    assert [row["query"] for row in read(path)] == ["order #1", "order#3", "order #5"]
+
+
 @pytest.mark.parametrize(
     "header",
     [
@@ -136,6 +143,49 @@ def test_a_case_is_not_taken_for_the_header(project):
     rows = read(project.write("cases.csv", "query,kind\nhello,greeting\ninput,output"))
 
     assert [row["query"] for row in rows] == ["hello", "input"]
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "Topic,Refunds\nOwner,Ann\n\nQuestion,Expected",
+        "Topic,Refunds,Version,2\nQuestion,Expected",
+        "Support questions,Q3 2026\nQuestion,Gold",
+        "Input,,Output,\nQuestion,Language,Gold,Source",
+    ],
+)
+def test_a_title_or_a_band_is_not_taken_for_the_header(project, above):
+    rows = read(project.write("cases.csv", f"{above}\nCan I return it?,Yes"))
+
+    assert [row["query"] for row in rows] == ["Can I return it?"]
+
+
+def test_a_name_may_span_a_band_and_the_header_below_it(project):
+    book = openpyxl.Workbook()
+    for row in [["ID", "Input", None, "Expected"], [None, "Question", "Language", None], [7, "Why?", "en", "So"]]:
+        book.active.append(row)
+    for cells in ("A1:A2", "B1:C1", "D1:D2"):
+        book.active.merge_cells(cells)
+    book.save("cases.xlsx")
+
+    assert read(project.folder / "cases.xlsx") == [
+        {"id": "7", "query": "Why?", "expected": "So", "metadata": {"Language": "en"}}
+    ]
+
+
+def test_a_formula_needs_a_saved_value_where_it_is_used(project):
+    path = project.folder / "cases.xlsx"
+    for engine in ("openpyxl", "xlsxwriter"):
+        pandas.DataFrame([{"query": "q", "unused": "=1+1"}]).to_excel(path, engine=engine)
+        assert read(path)[0]["query"] == "q"
+        pandas.DataFrame([{"query": "q", "response": "=1+1"}]).to_excel(path, engine=engine)
+        with pytest.raises(steelyard.InputError, match="row 2: the 'response' cell is a formula with no saved value"):
+            read(path)
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "query")
+        sheet.write_formula("A2", "=1+1", value=2)
+    assert read(path)[0]["query"] == "2"
 
 
 def test_a_merged_cell_belongs_to_each_of_its_rows(project):

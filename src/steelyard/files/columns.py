@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from steelyard.errors import InputError
 from steelyard.nouns.case import Case
@@ -32,6 +33,7 @@ _ANSWER = ("answer", "答案")
 _QUESTION = re.compile("(questions?|query|问题|提问)$")
 
 
+@lru_cache(maxsize=512)  # each row of a file has the same names
 def normal(name: str) -> str:
     return re.sub(r"[\s_-]+|(?<=[a-z])(?=[A-Z])", "_", unicodedata.normalize("NFKC", name).strip()).casefold()
 
@@ -69,6 +71,15 @@ class Columns:
             if name in free and field not in found.values():
                 found[free.pop(name)] = field
         return found
+
+    def query_name(self, names: Iterable[str]) -> str | None:
+        """The name that surely means the query. A topic may be only a subject."""
+        name = next((name for name, field in self.meanings(names).items() if field == "query"), None)
+        return None if name and normal(name) == "topic" and "query" not in self.given else name
+
+    def is_query_by_setting(self, name: str) -> bool:
+        """It is our own name for the query, or the one in `columns`, and not merely a usual one."""
+        return normal(name) == normal(self.given.get("query", "query"))
 
     def mapping(self, names: Iterable[str]) -> dict[str, str]:
         """The meanings of a row's names, noted in `used`. Rows mostly have the names of the row before."""

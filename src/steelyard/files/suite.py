@@ -161,6 +161,8 @@ class Suite:
             raise InputError(
                 f"{place}: no field holds the query; there are: {shorten(', '.join(map(str, row)), 200)}. "
                 "Name it 'query', or put `columns: {query: YOUR_NAME}` in the eval file."
+                + " If those words are a title, delete the rows above the header."
+                * (", row " in place)
             )
         version = as_text(to_text(fields.pop("version", None))).strip() or RECORDED
         given = {name: fields.pop(name) for name in ANSWER_FIELDS if name in fields}

@@ -1,5 +1,6 @@
 """A table from any format: finds the header, and gives each row below it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -13,21 +14,35 @@ from steelyard.text.jsontext import as_text
 
 HEADER_WITHIN = 30
 Rows = Iterator[tuple[str, Any]]
+_Numbered = Sequence[tuple[int, list[Any]]]
+_SENTENCE = re.compile(r"[?!.？！。]$|(\S\s+){4}\S|[\u4e00-\u9fff]{8}")
+# Columns that are read, though they are no field's: scores, and the two answers of a pair.
+_ALSO_READ = re.compile(r"(human|judges)\.|response_[ab]$")
 
 
-def below_header(records: Iterable[list[Any]], columns: Columns, path: Path) -> Rows:
+def below_header(
+    records: Iterable[list[Any]], columns: Columns, path: Path, unsaved: Iterable[tuple[int, int]] = ()
+) -> Rows:
+    """`unsaved` has the row's number and the column's index of each formula that has no value."""
     filled = ((number, row) for number, row in enumerate(records, 1) if any(map(_filled, row)))
     head = list(islice(filled, HEADER_WITHIN))
     if not head:
         return
-    start = _header_at([row for _, row in head], columns)
-    header = [as_text(cell).strip() for cell in head[start][1]]
+    start = _header_at(head, columns, path)
+    header = _header(head[: start + 1], columns)
     names = Counter(normal(name) if columns.recognises(name) else name for name in header if name)
     if twice := next((name for name, times in names.items() if times > 1), None):
         raise InputError(f"{path}, row {head[start][0]}: two columns are named '{twice}'. Rename one.")
     if exported := is_export(header):
         header = [name.removeprefix("'") for name in header]
     fields = columns.mapping(filter(None, header))
+    read = {at: name for at, name in enumerate(header) if columns.recognises(name) or _ALSO_READ.match(normal(name))}
+    for number, at in unsaved:
+        if number > head[start][0] and at in read:
+            raise InputError(
+                f"{path}, row {number}: the '{read[at]}' cell is a formula with no saved value. Open the file in a "
+                "spreadsheet, recalculate and save it; or, if it is text that starts with =, write it as text."
+            )
     # A short row is blank in the columns that mean something. To fill in all would cost what the file does not hold.
     needed = [name for name in header if columns.recognises(name) or name in EXPORT_FIELDS]
     for number, row in chain(head[start + 1 :], filled):
@@ -57,15 +72,82 @@ def known_names(row: Sequence[Any], columns: Columns) -> int:
     return sum(isinstance(cell, str) and len(cell) < 200 and columns.recognises(cell) for cell in set(row))
 
 
-def _header_at(rows: Sequence[list[Any]], columns: Columns) -> int:
+def _header(head: _Numbered, columns: Columns) -> list[str]:
+    """The last row's names. Under a band of headings, a name that spans both rows stands in the upper one."""
+    number, row = head[-1]
+    header = [as_text(cell).strip() for cell in row]
+    if len(head) > 1 and head[-2][0] == number - 1 and known_names(band := head[-2][1], columns) > 1:
+        for at, cell in enumerate(band[: len(header)]):
+            if not header[at] and known_names([cell], columns):
+                header[at] = cell.strip()
+    return header
+
+
+def _header_at(head: _Numbered, columns: Columns, path: Path) -> int:
+    """Titles and bands of headings may hold known names too, so each later row can still prove to be the header."""
+    rows = [row for _, row in head]
+    best = _most_named(rows, columns)
+    for at in range(best + 1, len(rows)):
+        upper, row = rows[best], rows[at]
+        most, known = known_names(upper, columns), known_names(row, columns)
+        upper_query, query = _query(upper, columns), _query(row, columns)
+        if not upper_query and known > 1 and (known > most or (known == most and query)):
+            best = at
+        elif not all(_could_be_name(cell) for cell in row if _filled(cell)):
+            continue
+        elif head[at][0] == head[best][0] + 1 and _is_band(upper, row, upper_query if query else None):
+            best = at
+        elif not query:
+            continue
+        elif not upper_query and _sentences_under(row.index(query), rows[at + 1 :]):
+            best = at
+        elif not upper_query or (
+            not columns.is_query_by_setting(upper_query)
+            and (known > most or _width(row) > _width(upper) or (known == most and head[at][0] > head[at - 1][0] + 1))
+        ):
+            raise InputError(
+                f"{path}, row {head[at][0]}: either this row or row {head[best][0]} could be the header. "
+                "Delete any rows above the header, and name its column of queries 'query'."
+            )
+    return best
+
+
+def _most_named(rows: Sequence[list[Any]], columns: Columns) -> int:
     """The row with the most known names. Under a row as wide as itself, one such name is only a word of a case."""
     best = most = widest = 0
     for at, row in enumerate(rows):
-        known, width = known_names(row, columns), sum(map(_filled, row))
+        known, width = known_names(row, columns), _width(row)
         if known > most and (width > widest or (not most and (known > 1 or widest == 1))):
             best, most = at, known
         widest = max(widest, width)
     return best
+
+
+def _query(row: list[Any], columns: Columns) -> str | None:
+    return columns.query_name(cell for cell in row if isinstance(cell, str) and len(cell) < 200)
+
+
+def _could_be_name(cell: Any) -> bool:
+    return isinstance(cell, str) and len(cell) < 200 and any(map(str.isalpha, cell)) and not _SENTENCE.search(cell)
+
+
+def _is_band(upper: list[Any], row: list[Any], heading: str | None) -> bool:
+    """Several headings, or this one, span columns that have names of their own."""
+    spanning = [
+        cell
+        for cell, beside, below in zip(upper, upper[1:], row[1:], strict=False)
+        if _filled(cell) and not _filled(beside) and _filled(below)
+    ]
+    return len(spanning) > 1 or heading in spanning
+
+
+def _sentences_under(at: int, rows: Sequence[list[Any]]) -> bool:
+    """Where `question` is only a case's kind, the cells under it are single words too."""
+    return 2 * sum(bool(_SENTENCE.search(as_text(row[at])[:200].strip())) for row in rows if at < len(row)) > len(rows)
+
+
+def _width(row: list[Any]) -> int:
+    return sum(map(_filled, row))
 
 
 def _filled(cell: Any) -> bool:

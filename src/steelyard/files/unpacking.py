@@ -58,5 +58,8 @@ def _empty_cells(xml: bytes) -> tuple[int, str]:
         letters.add(cell[1])
         rows.add(cell[2])
     last, height = max(letters, key=lambda name: (len(name), name)), max(map(int, rows))
-    width = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(last)))
-    return width * height - filled, f"{last.decode()}{height}"
+    return column_number(last) * height - filled, f"{last.decode()}{height}"
+
+
+def column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))

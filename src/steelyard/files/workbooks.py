@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 from zlib import error as ZlibError
 
@@ -12,6 +13,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Cell
 
 from steelyard.errors import InputError
 from steelyard.files.columns import Columns
+from steelyard.files.formulas import unsaved_formulas
 from steelyard.files.tables import HEADER_WITHIN, Rows, below_header, known_names
 from steelyard.files.unpacking import refuse_large_workbook
 
@@ -21,12 +23,15 @@ def read_workbook(path: Path, columns: Columns) -> Rows:
         refuse_large_workbook(path)
         with CalamineWorkbook.from_path(path) as book:
             sheets = [book.get_sheet_by_name(name, load_merged_cells=True) for name in book.sheet_names]
-    except (CalamineError, OSError, BadZipFile, ZlibError, EOFError, RuntimeError, ValueError) as error:
+        if not (sheets := [sheet for sheet in sheets if sheet.start is not None]):
+            return
+        sheet = _chosen(sheets, columns, path)
+        unsaved = unsaved_formulas(path, sheet.name)
+    except (CalamineError, OSError, BadZipFile, ZlibError, EOFError, RuntimeError, ValueError, ParseError) as error:
         raise InputError(
             f"{path}: this cannot be read as a workbook ({error}). Save it again as .xlsx, with no password."
         ) from None
-    if sheets := [sheet for sheet in sheets if sheet.start is not None]:
-        yield from below_header(_rows(_chosen(sheets, columns, path), columns), columns, path)
+    yield from below_header(_rows(sheet, columns), columns, path, unsaved)
 
 
 def _chosen(sheets: list[CalamineSheet], columns: Columns, path: Path) -> CalamineSheet:

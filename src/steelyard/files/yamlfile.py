@@ -13,6 +13,7 @@ from steelyard.nouns.record import TypedNumber
 from steelyard.text.jsontext import MAX_DEPTH
 
 MAX_ALIAS_GROWTH = 100_000_000
+_NUMBER_SIGN = re.compile(r"[ \t]+(#\d+)")
 
 
 class _Loader(yaml.CSafeLoader):
@@ -57,7 +58,7 @@ def read_yaml(path: Path) -> Any:
 def read_yaml_documents(path: Path) -> list[Any]:
     text = read_text(path, LARGEST_DOCUMENT_MB, "Save a suite of this size as JSON Lines (.jsonl).")
     try:
-        _check_size(text, path)
+        _check_events(text, path)
         return [document for document in yaml.load_all(text, _Loader) if document is not None]
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
@@ -70,8 +71,8 @@ def read_yaml_documents(path: Path) -> list[Any]:
         raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}.") from None
 
 
-def _check_size(text: str, path: Path) -> None:
-    """Refuse deep nesting and aliases that multiply, before anything is built from them."""
+def _check_events(text: str, path: Path) -> None:
+    """Refuse deep nesting, aliases that multiply and text that is cut short, before anything is built from them."""
     size = growth = 0
     anchored: dict[str | None, tuple[int, int]] = {}  # the size and the levels of what each anchor names
     inside: list[tuple[str | None, int]] = []
@@ -80,6 +81,7 @@ def _check_size(text: str, path: Path) -> None:
         if isinstance(event, yaml.ScalarEvent):
             if len(event.value) > LARGEST_ROW:
                 refuse_large_row(len(event.value), _place(path, event))
+            _refuse_cut_text(event, text, path)
             anchored[event.anchor] = 50 + len(event.value), 0
             size += 50 + len(event.value)
         elif isinstance(event, yaml.CollectionStartEvent):
@@ -102,6 +104,15 @@ def _check_size(text: str, path: Path) -> None:
             raise InputError(
                 f"{_place(path, event)}: its aliases expand to more than {MAX_ALIAS_GROWTH // 10**6} MB. Use fewer."
             )
+
+
+def _refuse_cut_text(event: yaml.ScalarEvent, text: str, path: Path) -> None:
+    """To YAML, `order #123` is `order` and a comment. Hardly anyone means that."""
+    if not event.style and event.end_mark and (sign := _NUMBER_SIGN.match(text, event.end_mark.index)):
+        raise InputError(
+            f"{path}, line {event.end_mark.line + 1}: YAML takes '{sign[1]}' and the rest of the line for a comment. "
+            "Put the whole text in quotes; or, if it is a comment, put a space after the #."
+        )
 
 
 def _place(path: Path, event: yaml.Event) -> str:
