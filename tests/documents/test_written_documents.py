@@ -97,9 +97,46 @@ def test_a_comparison_names_the_winner_and_the_cases_that_fell(project, versions
 def test_charts_are_drawn_and_pages_numbered(versions):
     steelyard.summary("v2", "run.html")
     steelyard.summary("v2", "run.pdf")
-    titles = [chart["aria-label"] for chart in page_of("run.html").select("svg")]
+    titles = [chart["aria-label"] for chart in page_of("run.html").select(".charts:not(.narrow) svg")]
     assert titles == ["Scores, 1 to 5", "Pass rates", "overall", "quality", "Overall by tag"]
     assert_shows("run.pdf", *titles, "75%", "1 / 2", "2 / 2")
+    assert [chart["width"] for chart in page_of("run.html").select(".narrow svg")] == ["330"] * 3
+
+
+def recorded_scores(rows, name="quality"):
+    """Each row is a version, a tag and a score, with no text."""
+    suite = [
+        {"query": f"Question {n % 20}?", "version": version, "tags": [tag], "judges": {"j": {name: score}}}
+        for n, (version, tag, score) in enumerate(rows)
+    ]
+    steelyard.run({"suite": suite, "rubric": {"dimensions": {name: "It is good."}}, "judge": {"recorded": "j"}})
+
+
+def test_scores_with_no_text_are_no_failure_of_the_agent_and_tags_go_by_their_means():
+    recorded_scores([("v1", "many", 2)] * 19 + [("v1", "few", 1)])
+    steelyard.summary("v1", "run.md")
+    assert_shows("run.md", "Worst cases", "quality: 1/5")
+    assert tight("agent failed") not in text_of("run.md")
+    assert [row.td.text for row in page_of("run.md").select("tbody")[-1].select("tr")] == ["few", "many"]
+
+
+def test_a_user_s_dimension_named_citations_is_no_percentage():
+    recorded_scores([("v1", "a", 2)] * 20 + [("v2", "a", 4)] * 20, "citations")
+    steelyard.compare("v1", "v2", "c.md")
+    assert_shows("c.md", "citations +2.00 [", "citations 2.00 [")
+
+
+def test_the_share_of_supported_citations_is_a_percentage(project, judge):
+    for version in ("v1", "v2"):
+        project.write(
+            f"{version}/a.md", "# The bridge\n\nIt cost 90 million dollars [1].\n\n## References\n\n[1] A book"
+        )
+    steelyard.reports("v1", "v2", out="d.md", **judge)
+    steelyard.summary("v1", "run.md")
+    steelyard.compare("v1", "v2", "c.html")
+    assert page_of("d.md").select_one("tbody td:last-child").text.startswith("0% [")
+    assert_shows("run.md", "citations 0% [", "citations 0: 1")
+    assert_shows("c.html", "Change in cited claims supported", "citations +0% [")
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -34,47 +34,48 @@ def span(label: str, mean: Mean, *, share: bool, link: str | None = None, change
 
 def means(summary: RunSummary, link: Link = _nowhere, width: int = 560) -> list[Chart]:
     """A chart for each scale."""
-    by_scale: dict[tuple[tuple[int, int], bool], list[Span]] = {}
+    by_scale: dict[tuple[str, tuple[int, int], bool], list[Span]] = {}
     for measure, mean, share in words.measures(summary):
-        by_scale.setdefault((scale_of(measure, summary), share), []).append(
+        low, high = scale_of(measure, summary)
+        title = _shares(measure, summary) if share else say(f"scores, {low} to {high}", f"得分（{low} 至 {high}）")
+        by_scale.setdefault((title.capitalize(), (low, high), share), []).append(
             span(words.measure(measure), mean, share=share, link=link(measure=measure))
         )
     return [
-        kinds.intervals(_scale_title(ends, share), spans, ends, share=share, width=width)
-        for (ends, share), spans in by_scale.items()
+        kinds.intervals(title, spans, ends, share=share, width=width)
+        for (title, ends, share), spans in by_scale.items()
     ]
 
 
-def histograms(sheet: Scoresheet, link: Link = _nowhere) -> list[Chart]:
+def spreads(sheet: Scoresheet) -> dict[Measure, dict[float, int]]:
     """Of the overall score and each dimension. A check is only met or not, so its mean says all."""
     rubric = sheet.run.rubric
     shown: list[Measure] = [Total.OVERALL, *(name for name in rubric.dimensions if name != OVERALL)] if rubric else []
-    spreads = {measure: Spread(sheet.columns[measure]).counts for measure in shown}
+    return {measure: counts for measure in shown if any((counts := Spread(sheet.columns[measure]).counts).values())}
+
+
+def histograms(sheet: Scoresheet, link: Link = _nowhere) -> list[Chart]:
     return [
         kinds.histogram(
             words.measure(measure),
             [Bar(f"{mark:g}", cases, link=link(measure=measure, score=f"{mark:g}")) for mark, cases in counts.items()],
         )
-        for measure, counts in spreads.items()
-        if any(counts.values())
+        for measure, counts in spreads(sheet).items()
     ]
 
 
 def tags(summary: RunSummary, link: Link = _nowhere, width: int = 560, most: int = _MOST_TAGS) -> Chart | None:
     """The weakest first, against the run's own mean."""
-    share = not summary.overall.n
-    found = {tag: mean for tag, each in summary.tags.items() if (mean := each.pass_rate if share else each.overall).n}
+    share, [found] = words.tag_means([summary])
     if not found:
         return None
-    # Where not all fit, the upper bound chooses, so that one unlucky case does not push out a tag that is surely weak.
-    weakest = sorted(sorted(found, key=lambda tag: found[tag].high or 0)[:most], key=lambda tag: found[tag].mean or 0)
     name = words.measure(Total.PASSED if share else Total.OVERALL)
     some = say(f", the weakest {most} of {len(found):,}", f"，{len(found):,} 个中最弱的 {most} 个") * (
         len(found) > most
     )
     return kinds.intervals(
         say(f"{name.capitalize()} by tag{some}", f"各标签的{name}{some}"),
-        [span(tag, found[tag], share=share, link=link(tag=tag)) for tag in weakest],
+        [span(tag, found[tag], share=share, link=link(tag=tag)) for tag in words.weakest(found, most)],
         SHARE if share else summary.scale,
         mark=(summary.pass_rate if share else summary.overall).mean,
         share=share,
@@ -83,14 +84,15 @@ def tags(summary: RunSummary, link: Link = _nowhere, width: int = 560, most: int
 
 
 def differences(comparison: Comparison, link: Link = _nowhere, width: int = 560) -> list[Chart]:
-    """A chart of the scores, and one of the shares."""
-    by_kind: dict[bool, list[Span]] = {}
+    """A chart of the scores, and one of each kind of share."""
+    by_kind: dict[tuple[str, bool], list[Span]] = {}
     for measure, gap, share in words.measures(comparison):
         colour, sign = (
             ("other", "") if not gap.winner else ("good", "▲ ") if (gap.difference or 0) > 0 else ("bad", "▼ ")
         )
         said = sign + words.difference(gap, share=share)
-        by_kind.setdefault(share, []).append(
+        kind = _shares(measure, comparison) if share else say("scores", "得分")
+        by_kind.setdefault((say(f"Change in {kind}", f"{kind}的变化"), share), []).append(
             Span(
                 words.measure(measure),
                 gap.difference or 0,
@@ -101,8 +103,7 @@ def differences(comparison: Comparison, link: Link = _nowhere, width: int = 560)
                 link(measure=measure),
             )
         )
-    titles = {False: say("Change in scores", "得分的变化"), True: say("Change in pass rates", "通过率的变化")}
-    return [kinds.intervals(titles[share], spans, share=share, width=width) for share, spans in by_kind.items()]
+    return [kinds.intervals(title, spans, share=share, width=width) for (title, share), spans in by_kind.items()]
 
 
 def radar(comparison: Comparison, baseline: RunSummary, candidate: RunSummary, link: Link = _nowhere) -> Chart | None:
@@ -112,13 +113,12 @@ def radar(comparison: Comparison, baseline: RunSummary, candidate: RunSummary, l
         if gap.n and name != OVERALL:
             low, high = candidate.scales[name]
             before, after = baseline.dimensions[name], candidate.dimensions[name]
-            said = " → ".join(words.mean(each, share=name in comparison.checks) for each in (before, after))
+            said = " → ".join(words.mean(each, share=words.is_share(name, candidate)) for each in (before, after))
             shares = [((each.mean or 0) - low) / (high - low) for each in (before, after)]
             spokes.append(Spoke(name, shares[0], shares[1], said, link(measure=name)))
     return kinds.radar(say("The shape of each version", "两个版本的轮廓"), spokes, *names) if len(spokes) > 2 else None
 
 
-def _scale_title(ends: tuple[int, int], share: bool) -> str:
-    if share:
-        return say("Pass rates", "通过率")
-    return say(f"Scores, {ends[0]} to {ends[1]}", f"得分（{ends[0]} 至 {ends[1]}）")
+def _shares(measure: Measure, result: RunSummary | Comparison) -> str:
+    cited = words.is_citations(measure, result)
+    return say("cited claims supported", "引用支持率") if cited else say("pass rates", "通过率")

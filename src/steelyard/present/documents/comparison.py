@@ -50,7 +50,7 @@ def _figures(comparison: Comparison, baseline: RunSummary, candidate: RunSummary
             f"{new} 减去 {old} [95% 置信区间]，配对数。仅标出明确的变化。",
         )
         yield Heading(say("Differences", "差异"), note=note)
-        yield Charts(pictures.differences(comparison, width=parts.WIDTH), table=Table(header, rows))
+        yield parts.fitting(lambda width: pictures.differences(comparison, width=width), Table(header, rows))
     for reason, (english, chinese) in words.WITHHELD.items():
         if held := ", ".join(
             words.measure(name) for name, gap, _ in words.measures(comparison) if gap.withheld == reason

@@ -11,7 +11,6 @@ from steelyard.present.charts.svg import Chart
 from steelyard.present.documents import parts
 from steelyard.present.documents.outline import (
     Block,
-    Charts,
     Document,
     Entries,
     Entry,
@@ -96,8 +95,8 @@ def backing(reports: Sequence[Diagnosis]) -> Iterator[Paragraph]:
 def findings(report: Diagnosis, most: int | None) -> Iterator[Block]:
     """One report's scores, and up to `most` entries of each of its lists."""
     yield Heading(say("Scores", "评分"))
-    if drawn := list(_charts(report)):
-        yield Charts(drawn)
+    if (drawn := parts.fitting(lambda width: _charts(report, width))).charts:
+        yield drawn
     yield Entries(list(_scores(report)))
     repeats = [
         Entry(
@@ -146,31 +145,29 @@ def _tally(reports: Sequence[Diagnosis]) -> Lead:
 def _versions(evaluation: ReportEvaluation) -> Iterator[Block]:
     runs = ranked(evaluation.runs)
     if len(runs) == 1:
-        if means := pictures.means(runs[0], width=parts.WIDTH):
+        if words.measures(runs[0]):
             yield Heading(say("Scores over all reports", "全部报告的得分"), note=parts.mean_heading())
-            yield Charts(means, table=Table((say("Measure", "指标"), runs[0].name), words.score_rows(runs)))
+            yield parts.means(runs[0])
         return
     names = [name for name in runs[0].dimensions if any(run.dimensions.get(name, Mean()).n for run in runs)]
-    rows = [(run.name, *(words.mean(run.dimensions.get(name, Mean()), share=False) for name in names)) for run in runs]
-    drawn = [
-        kinds.intervals(
-            words.measure(name),
-            [
-                pictures.span(run.name, mean, share=False)
-                for run in runs
-                if (mean := run.dimensions.get(name, Mean())).n
-            ],
-            runs[0].scales[name],
-            width=parts.WIDTH,
-        )
-        for name in names
+    shares = {name: words.is_share(name, runs[0]) for name in names}
+    rows = [
+        (run.name, *(words.mean(run.dimensions.get(name, Mean()), share=share) for name, share in shares.items()))
+        for run in runs
     ]
-    if drawn:
+
+    def draw(width: int) -> Iterator[Chart]:
+        for name, share in shares.items():
+            means = [(run.name, run.dimensions.get(name, Mean())) for run in runs]
+            spans = [pictures.span(version, mean, share=share) for version, mean in means if mean.n]
+            yield kinds.intervals(words.measure(name), spans, runs[0].scales[name], share=share, width=width)
+
+    if names:
         yield Heading(say("Versions, best first", "版本排名"), note=parts.mean_heading())
-        yield Charts(drawn, table=Table((say("version", "版本"), *map(words.measure, names)), rows))
+        yield parts.fitting(draw, Table((say("version", "版本"), *map(words.measure, names)), rows))
 
 
-def _charts(report: Diagnosis) -> Iterator[Chart]:
+def _charts(report: Diagnosis, width: int) -> Iterator[Chart]:
     by_scale: dict[tuple[int, int], list[kinds.Span]] = {}
     for name, score in report.scores.items():
         if score is not None and name != CITATIONS:
@@ -179,17 +176,16 @@ def _charts(report: Diagnosis) -> Iterator[Chart]:
                 kinds.Span(words.measure(name), score, score, score, said)
             )
     for (low, high), spans in by_scale.items():
-        yield kinds.intervals(
-            say(f"From {low} to {high}", f"{low} 至 {high} 分"), spans, (low, high), width=parts.WIDTH
-        )
-    if report.citations.total:
+        yield kinds.intervals(say(f"From {low} to {high}", f"{low} 至 {high} 分"), spans, (low, high), width=width)
+    # On a phone the bars' names would run together, and the entry below has the same counts.
+    if report.citations.total and width == parts.WIDTH:
         colours = {"supported": "good", "unsupported": "bad"}
         bars = [
             kinds.Bar(status_name(status), number, colours.get(status, "other"))
             for status, number in report.citations
             if number or status in STATUS_OF_LABEL.values()
         ]
-        yield kinds.histogram(say("Cited claims", "引用核查结果"), bars, parts.WIDTH)
+        yield kinds.histogram(say("Cited claims", "引用核查结果"), bars, width)
 
 
 def _scores(report: Diagnosis) -> Iterator[Entry]:

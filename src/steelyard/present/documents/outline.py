@@ -42,6 +42,8 @@ class Charts:
     across: int = 1
     table: Table | None = None
     """The same figures, for Markdown and for a chart too tall for a page. None where the text around has them."""
+    narrow: Sequence[Chart] | None = None
+    """What a phone shows in their place. None where they are small enough as they are."""
     kind: Literal["charts"] = "charts"
 
 

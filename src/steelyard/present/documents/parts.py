@@ -1,12 +1,14 @@
 """What the outlines share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from steelyard.analysis.results import RunSummary
 from steelyard.analysis.shortfalls import shortfalls
 from steelyard.nouns.outcome import scale
 from steelyard.nouns.run import Run
-from steelyard.present.documents.outline import Block, Entries, Entry, Heading, Paragraph, Quote, cut
+from steelyard.present.charts import pictures
+from steelyard.present.charts.svg import Chart
+from steelyard.present.documents.outline import Block, Charts, Entries, Entry, Heading, Paragraph, Quote, Table, cut
 from steelyard.present.wording import words
 from steelyard.present.wording.lead import Tone
 from steelyard.store.store import Judged
@@ -14,7 +16,18 @@ from steelyard.text.phrases import say, shorten
 
 WIDTH = 640
 """Of a chart that fills a page, such that its words are the size of the text around it."""
+_ON_A_PHONE = 330
 _SHORTFALLS = 3
+
+
+def fitting(draw: Callable[[int], Iterable[Chart]], table: Table | None = None) -> Charts:
+    """Drawn at a page's width and at a phone's, since a chart that is only scaled down cannot be read."""
+    return Charts(list(draw(WIDTH)), table=table, narrow=list(draw(_ON_A_PHONE)))
+
+
+def means(run: RunSummary) -> Charts:
+    table = Table((say("Measure", "指标"), run.name), words.score_rows([run]))
+    return fitting(lambda width: pictures.means(run, width=width), table)
 
 
 def started(run: RunSummary) -> str:
@@ -63,8 +76,10 @@ def case(judged: Judged, run: Run, note: str) -> Iterator[Block]:
     yield Quote(say("Query", "问题"), cut(judged.item.case.query, 300))
     if answer and answer.text().strip():
         yield Quote(say("Answer", "回答"), cut(answer.text(), 400))
-    if failure := answer and answer.failure():
-        yield Entries([Entry(cut(failure, 400), label=say("The agent failed", "智能体失败"), tone="bad")])
+    if answer and judged.outcome.status == "agent_failed":
+        yield Entries(
+            [Entry(cut(answer.failure() or "", 400), label=say("The agent failed", "智能体失败"), tone="bad")]
+        )
         return
     short = shortfalls(judged, run)
     # A case may fall and still pass.

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from steelyard.analysis.results import Mean, RunSummary
 from steelyard.analysis.scores.kept import sheet_of
 from steelyard.analysis.scores.scoresheet import Scoresheet, Total
-from steelyard.analysis.scores.spread import Spread
 from steelyard.analysis.shortfalls import worst_answers
 from steelyard.analysis.summary import summary_of
 from steelyard.nouns.run import Run
@@ -53,36 +52,36 @@ def _lead(summary: RunSummary) -> Lead:
 
 
 def _scores(summary: RunSummary, sheet: Scoresheet) -> Iterator[Block]:
-    if means := pictures.means(summary, width=parts.WIDTH):
+    if words.measures(summary):
         yield Heading(say("Scores", "得分"), note=parts.mean_heading())
-        yield Charts(means, table=Table((say("Measure", "指标"), summary.name), words.score_rows([summary])))
+        yield parts.means(summary)
     if blank := ", ".join(words.measure(name) for name, mean in summary.dimensions.items() if not mean.n):
         yield Paragraph(say(f"No score for: {blank}", f"无评分：{blank}"), "quiet")
     if histograms := pictures.histograms(sheet):
-        spreads = [
-            (words.measure(measure), Spread(sheet.columns[measure]).counts)
-            for measure, _, share in words.measures(summary)
-            if not share
+        rows = [
+            (words.measure(measure), " · ".join(f"{mark:g}: {n:,}" for mark, n in counts.items() if n))
+            for measure, counts in pictures.spreads(sheet).items()
         ]
-        rows = [(name, " · ".join(f"{mark:g}: {n:,}" for mark, n in counts.items() if n)) for name, counts in spreads]
         header = say("Measure", "指标"), say("Score: cases", "得分：用例数")
         yield Heading(say("Spread of scores", "得分分布"), note=say("Cases at each score", "各得分的用例数"))
         yield Charts(histograms, 2, Table(header, rows))
 
 
 def _tags(summary: RunSummary) -> Iterator[Block]:
-    if chart := pictures.tags(summary, width=parts.WIDTH, most=_MOST_TAGS):
-        slices = sorted(summary.tags.items(), key=lambda tag: (tag[1].overall.high or 0, tag[1].pass_rate.high or 0))
+    _, [slices] = words.tag_means([summary])
+    if shown := {tag: summary.tags[tag] for tag in words.weakest(slices, _MOST_TAGS)}:
         rows = [
             (tag, words.mean(each.overall, share=False), words.mean(each.pass_rate, share=True))
-            for tag, each in slices[:_MOST_TAGS]
+            for tag, each in shown.items()
         ]
         first = say(
             f"Tag, the weakest {len(rows)} of {len(slices):,}", f"标签（{len(slices):,} 个中最弱的 {len(rows)} 个）"
         )
         header = first if len(rows) < len(slices) else say("Tag", "标签"), *map(words.measure, Total)
         yield Heading(say("By tag", "按标签"), note=say("The weakest first", "由弱到强"))
-        yield Charts([chart], table=Table(header, rows))
+        yield parts.fitting(
+            lambda width: filter(None, [pictures.tags(summary, width=width, most=_MOST_TAGS)]), Table(header, rows)
+        )
 
 
 def _repeats(summary: RunSummary) -> Iterator[Block]:

@@ -43,9 +43,37 @@ def measures(result: RunSummary | Comparison) -> list[tuple[Measure, Any, bool]]
     listed: list[tuple[Measure, Any, bool]] = [
         (Total.OVERALL, result.overall, False),
         (Total.PASSED, result.pass_rate, True),
-        *((name, figure, name in result.checks) for name, figure in result.dimensions.items() if name != OVERALL),
+        *((name, figure, is_share(name, result)) for name, figure in result.dimensions.items() if name != OVERALL),
     ]
     return [each for each in listed if each[1].n]
+
+
+def is_share(name: str, result: RunSummary | Comparison) -> bool:
+    return name in result.checks or is_citations(name, result)
+
+
+def is_citations(name: Measure, result: RunSummary | Comparison) -> bool:
+    """Whether it is the share of a report's cited claims that are supported, and not a user's measure of that name."""
+    if name != CITATIONS or name in result.checks:
+        return False
+    # A comparison holds no scales, so one of reports is known by their other measure.
+    return result.scales.get(CITATIONS) == (0, 1) if isinstance(result, RunSummary) else REPETITION in result.dimensions
+
+
+def tag_means(runs: Sequence[RunSummary]) -> tuple[bool, list[dict[str, Mean]]]:
+    """Whether tags go by their pass rates, and each run's tags that have that figure."""
+    # The overall score, unless it would hide cases that only checks have scored.
+    share = any(run.overall.n < run.pass_rate.n for run in runs) or not any(run.overall.n for run in runs)
+    return share, [
+        {tag: found for tag, each in run.tags.items() if (found := each.pass_rate if share else each.overall).n}
+        for run in runs
+    ]
+
+
+def weakest(tags: dict[str, Mean], most: int) -> list[str]:
+    """The lowest mean first."""
+    # Where not all fit, the upper bound chooses, so that one unlucky case does not push out a tag that is surely weak.
+    return sorted(sorted(tags, key=lambda tag: tags[tag].high or 0)[:most], key=lambda tag: tags[tag].mean or 0)
 
 
 def ranked(runs: Sequence[RunSummary]) -> list[RunSummary]:
