@@ -167,6 +167,26 @@ def test_a_score_on_a_long_scale_is_typed(page):
     expect(page.get_by_text("Every answer in the sample has its labels").first).to_be_attached()
 
 
+def test_on_a_phone_every_control_is_in_reach_and_the_anchors_unfold(browser, dashboard):
+    long = "Much is said here, so that it takes more than one line of a phone's screen."
+    dimension = {"description": long * 2, "anchors": dict.fromkeys(range(1, 6), long)}
+    run(2, {"dimensions": {"accuracy": dimension, "tone": dimension}}, response=long * 40)
+
+    with visiting(browser, dashboard.address, viewport={"width": 375, "height": 667}) as page:
+        start(page)
+        assert page.locator(".docked").bounding_box()["height"] < 667 * 0.4
+        for control in page.locator(".docked [data-key]").all():
+            expect(control).to_be_in_viewport(ratio=1)
+
+        page.get_by_label("Anchors").check()
+        page.locator("[data-key='5']").click()
+        expect(page.locator("#asking h2")).to_have_text("tone")
+        expect(page.locator(".scores span").first).to_be_visible()
+        expect(page.get_by_role("button", name="Skip")).to_be_in_viewport(ratio=1)
+        to_another(page, "4")
+        expect(page.locator(".scores span").first).to_be_hidden()
+
+
 def test_two_people_get_different_answers_even_from_one_link_and_the_terminal_goes_on(page, browser, dashboard):
     run(5)
     start(page)

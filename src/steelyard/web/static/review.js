@@ -16,6 +16,8 @@ function press(key) {
 
 function show(page, address) {
   if (itemOf(page) === itemOf(document) && itemOf(page)) {
+    // The anchors stay unfolded for one answer's dimensions, and fold away to let the next be read.
+    page.querySelector("#unfolded")?.toggleAttribute("checked", !!document.querySelector("#unfolded:checked"));
     for (const part of page.querySelectorAll("[data-part]")) {
       document.querySelector(`[data-part=${part.dataset.part}]`).replaceWith(part);
     }
