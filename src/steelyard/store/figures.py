@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, func, select
 
 from steelyard.errors import InputError
 from steelyard.store import activity
@@ -16,25 +16,27 @@ from steelyard.text.jsontext import digest
 
 # Raise it when a figure is worked out or packed in another way.
 _METHOD = 2
+# Built once: a page may ask them of a hundred runs, and building costs more than asking.
+_STATUSES = select(items.c.status, func.count()).where(items.c.run_id == bindparam("run")).group_by(items.c.status)
+_CALLS = select(func.count()).where(calls.c.run_id == bindparam("run"))
+_KEPT = select(figures.c.body).where(*(figures.c[name] == bindparam(name) for name in ("run_id", "kind", "stamp")))
 
 
 def statuses(store: Store, run_id: str) -> Counter[str]:
-    query = select(items.c.status, func.count()).where(items.c.run_id == run_id).group_by(items.c.status)
     with store.database.read() as connection:
-        return Counter({status: number for status, number in connection.execute(query)})  # noqa: C416
+        return Counter(dict(connection.execute(_STATUSES, {"run": run_id}).all()))
 
 
 def stamp(store: Store, run_id: str) -> str:
     """It changes as work on the run goes on. Take it before reading what it is to stand for."""
     with store.database.read() as connection:
-        made = connection.scalar(select(func.count()).where(calls.c.run_id == run_id))
+        made = connection.scalar(_CALLS, {"run": run_id})
     return digest([_METHOD, sys.byteorder, made, statuses(store, run_id)])
 
 
 def kept(store: Store, run_id: str, kind: str, at: str) -> bytes | None:
-    query = select(figures.c.body).where(figures.c.run_id == run_id, figures.c.kind == kind, figures.c.stamp == at)
     with store.database.read() as connection:
-        body: bytes | None = connection.scalar(query)
+        body: bytes | None = connection.scalar(_KEPT, {"run_id": run_id, "kind": kind, "stamp": at})
     return body
 
 

@@ -1,6 +1,7 @@
 """The gold set: one label for each answer, dimension and rater."""
 
 from collections.abc import Collection, Iterable
+from itertools import chain
 
 from sqlalchemy import func, select
 
@@ -38,14 +39,17 @@ def drop(store: Store, given: Iterable[Label]) -> None:
         connection.execute(labels.delete().where(labels.c.key.in_([label.key() for label in given])))
 
 
-def by_answer(store: Store, dimension: str | None = None) -> dict[str, list[Label]]:
-    """All labels, or those on one dimension, under their answer keys, in the order of their raters' names."""
+def by_answer(
+    store: Store, dimension: str | None = None, *, answer_keys: Collection[str] | None = None
+) -> dict[str, list[Label]]:
+    """All labels, or those on a dimension or on some answers, by answer key, in the order of their raters' names."""
     query = select(labels.c.body).order_by(labels.c.rater, labels.c.key)
     if dimension is not None:
         query = query.where(labels.c.dimension == dimension)
+    parts = (query.where(labels.c.answer_key.in_(part)) for part in in_batches(answer_keys or (), AT_ONCE))
     found: dict[str, list[Label]] = {}
     with store.database.read() as connection:
-        for body in connection.scalars(query):
+        for body in chain.from_iterable(map(connection.scalars, [query] if answer_keys is None else parts)):
             label = Label.model_validate_json(body)
             found.setdefault(label.answer_key, []).append(label)
     return found
@@ -84,11 +88,11 @@ def cases_of(store: Store, given: Iterable[Label]) -> tuple[set[str], set[str]]:
     return case_keys, strangers
 
 
-def positions_of(store: Store, run_id: str, case_keys: Collection[str]) -> list[int]:
-    query = select(items.c.position).where(items.c.run_id == run_id)
+def positions_of(store: Store, run_ids: list[str], case_keys: Collection[str]) -> dict[str, set[int]]:
+    query = select(items.c.run_id, items.c.position).where(items.c.run_id.in_(run_ids))
+    found: dict[str, set[int]] = {run_id: set() for run_id in run_ids}
     with store.database.read() as connection:
-        return [
-            position
-            for part in in_batches(case_keys, AT_ONCE)
-            for position in connection.scalars(query.where(items.c.case_key.in_(part)))
-        ]
+        for part in in_batches(case_keys, AT_ONCE):
+            for run_id, position in connection.execute(query.where(items.c.case_key.in_(part))):
+                found[run_id].add(position)
+    return found

@@ -1,12 +1,14 @@
 """The answers that wait for review."""
 
 from collections.abc import Sequence
+from functools import cache, lru_cache
 from time import time
 from typing import NamedTuple
 
 from sqlalchemy import false, or_, select
 
 from steelyard.nouns.label import Reason
+from steelyard.nouns.run import Run
 from steelyard.store.schema import items, queue
 from steelyard.store.store import Store
 from steelyard.text.jsontext import digest, dumps, loads
@@ -29,15 +31,22 @@ class Queued(NamedTuple):
     @property
     def token(self) -> str:
         """Its name before a reviewer, which tells nothing of the version or the case."""
-        return digest([self.answers_id, self.position])[:16]
+        return _token(self.answers_id, self.position)
 
 
-def entries(store: Store, answers_id: str) -> list[Queued]:
-    """In their order."""
-    query = select(*queue.c[*Queued._fields]).where(queue.c.answers_id == answers_id)
+@lru_cache(maxsize=2**14)
+def _token(answers_id: str, position: int) -> str:
+    return digest([answers_id, position])[:16]
+
+
+def entries(store: Store, runs: Sequence[Run]) -> list[list[Queued]]:
+    """Each run's, in their order."""
+    found: dict[str, list[Queued]] = {run.answers_id: [] for run in runs}
+    query, names = select(*queue.c[*Queued._fields]).where(queue.c.answers_id.in_(list(found))), cache(loads)
     with store.database.read() as connection:
-        rows = connection.execute(query.order_by(queue.c.turn, queue.c.position))
-        return [Queued(**{**row._asdict(), "in_suite": loads(row.in_suite)}) for row in rows]
+        for row in connection.execute(query.order_by(queue.c.turn, queue.c.position)).all():
+            found[row[0]].append(Queued._make([*row[:-1], names(row[-1])]))
+    return [found[run.answers_id] for run in runs]
 
 
 def case_keys(store: Store, run_id: str) -> dict[int, str]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 from pydantic import ValidationError
 from pydantic_core import from_json
-from sqlalchemy import ColumnElement, Row, Table, and_, func, literal, select
+from sqlalchemy import ColumnElement, Row, Table, and_, bindparam, func, literal, select
 
 from steelyard.batching import in_batches
 from steelyard.errors import InputError
@@ -31,6 +31,18 @@ SCORE_COLUMNS = items.c["position", "case_id", "case_key", "case_group", "slices
 _PAGE = 128
 _PAGE_CHARACTERS = 2**22
 _DRAWN = 50
+_ITEMS = (
+    select(*items.c["run_id", "position", "case_id", "status", "overall", "passed"])
+    .add_columns(texts.c.body.label("case"), answers.c.body.label("answer"))
+    .join_from(items, texts, texts.c.digest == items.c.case_digest)
+    .outerjoin(answers, and_(answers.c.run_id == items.c.run_id, answers.c.position == items.c.position))
+    .where(items.c.run_id == bindparam("run"), items.c.position > bindparam("after"))
+    .order_by(items.c.position)
+    .limit(bindparam("size"))
+)
+_VERDICTS = select(*verdicts.c["position", "name", "status", "score", "explanation", "evidence", "call_key"]).where(
+    verdicts.c.run_id == bindparam("run"), verdicts.c.position.in_(bindparam("positions"))
+)
 AnyRow = Row[*tuple[Any, ...]]
 
 
@@ -276,35 +288,28 @@ class Store:
 
     def _pages(self, run_id: str, condition: ColumnElement[bool]) -> Iterator[Sequence[AnyRow]]:
         """Read a page at a time, so that memory stays flat and no transaction stays open."""
-        joined = items.join(texts, texts.c.digest == items.c.case_digest).outerjoin(
-            answers, and_(answers.c.run_id == items.c.run_id, answers.c.position == items.c.position)
-        )
-        wanted = items.c["run_id", "position", "case_id", "status", "overall", "passed"]
-        query = select(*wanted, texts.c.body.label("case"), answers.c.body.label("answer")).select_from(joined)
-        query = query.where(items.c.run_id == run_id, condition).order_by(items.c.position)
-        after, size = -1, 4
+        query, after, size = _ITEMS.where(condition), -1, 4
         while True:
             page, length = [], 0
             with (
                 self.database.read() as connection,
-                connection.execute(query.where(items.c.position > after).limit(size)) as rows,
+                connection.execute(query, {"run": run_id, "after": after, "size": size}) as rows,
             ):
                 # Fewer at a time where answers are long.
                 while length < _PAGE_CHARACTERS and (row := rows.fetchone()):
                     page.append(row)
                     length += len(row[-2]) + len(row[-1] or "")
-            if not page:
+            if page:
+                yield page
+            if len(page) < size and length < _PAGE_CHARACTERS:
                 return
-            yield page
             after, size = page[-1].position, min(_PAGE * 2, len(page) * (4 if length < _PAGE_CHARACTERS / 4 else 1))
 
     def _verdicts(self, run_id: str, positions: list[int]) -> defaultdict[int, list[Verdict]]:
         found: defaultdict[int, list[Verdict]] = defaultdict(list)
-        query = select(*verdicts.c["position", "name", "status", "score", "explanation", "evidence", "call_key"]).where(
-            verdicts.c.run_id == run_id, verdicts.c.position.in_(positions)
-        )
         with self.database.read() as connection:
-            for position, name, status, score, explanation, evidence, key in connection.execute(query).all():
+            rows = connection.execute(_VERDICTS, {"run": run_id, "positions": positions}).all()
+            for position, name, status, score, explanation, evidence, key in rows:
                 found[position].append(Verdict(name, status, score, explanation, evidence and from_json(evidence), key))
         return found
 

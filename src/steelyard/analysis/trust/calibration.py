@@ -178,8 +178,8 @@ def _notes(store: Store, runs: list[Run], ratings: Ratings, doubtful: int) -> It
             "identical answer. They are a random sample only if the same cases were drawn for each version."
         )
     waiting = 0
-    for run in runs:
-        sample = {entry.position for entry in queue.entries(store, run.answers_id) if entry.reason == "random"}
+    for run, queued in zip(runs, queue.entries(store, runs), strict=True):
+        sample = {entry.position for entry in queued if entry.reason == "random"}
         waiting += sum(
             row.position in sample and bool(row.raters) and not row.random
             for row in ratings.versions[run.name]

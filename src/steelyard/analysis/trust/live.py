@@ -32,8 +32,8 @@ class Live:
     def __init__(self, store: Store, runs: list[Run]) -> None:
         self._store, self._runs, self._rubric = store, runs, rubric_of(runs[0])
         self._stamps = {run.id: figures.stamp(store, run.id) for run in runs}
-        queued = [queue.entries(store, run.answers_id) for run in runs]
-        self._state = [self._stamps, labels.stamp(store), queued, store.runs(limit=1)[0].id]
+        self._queued = queue.entries(store, runs)
+        self._state = digest([self._stamps, labels.stamp(store), self._queued, store.runs(limit=1)[0].id])
 
     def agreement(self) -> Measured:
         return kept(self._store, self._runs[0], "agreement", self._state, Measured, lambda: self._measured[0])
@@ -57,22 +57,22 @@ class Live:
         given = labels.by_answer(self._store)
         usable = [own[0] for own in given.values() if on_rubric(own, self._rubric)]
         case_keys, strangers = labels.cases_of(self._store, usable)
+        positions = labels.positions_of(self._store, list(self._stamps), case_keys)
         rows = [
             row
-            for run in self._runs
-            for row in ratings_at(self._store, run, self._positions(run, case_keys, strangers), given)
+            for run, queued in zip(self._runs, self._queued, strict=True)
+            for row in ratings_at(self._store, run, queued, positions[run.id] | self._others(run, strangers), given)
         ]
         return measure([*rows, *earlier_ratings(self._store, self._runs, given, rows)], self._rubric)
 
-    def _positions(self, run: Run, case_keys: set[str], strangers: set[str]) -> set[int]:
-        """Each place that may hold a labelled answer."""
+    def _others(self, run: Run, strangers: set[str]) -> set[int]:
+        """The places that may hold an answer that was labelled in the suite, or in another store."""
         store, stamp = self._store, self._stamps[run.id]
 
         def search() -> list[int]:
             return [each.judged.item.position for each in labelled(store, run) if each.answer_key in strangers]
 
         return {
-            *labels.positions_of(store, run.id, case_keys),
             *kept(store, run, "own labels", stamp, list[int], lambda: store.answers_with(run.id, "human")),
             # Only the answers themselves can tell which of them another store's labels are about.
             *(kept(store, run, "imported labels", [stamp, sorted(strangers)], list[int], search) if strangers else ()),

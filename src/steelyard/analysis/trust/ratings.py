@@ -14,6 +14,7 @@ from steelyard.nouns.run import Run
 from steelyard.nouns.verdict import Verdict
 from steelyard.stats.scoremap import Scores
 from steelyard.store import labels, queue
+from steelyard.store.queue import Queued
 from steelyard.store.store import Store
 
 
@@ -62,7 +63,7 @@ def read_ratings(store: Store, runs: list[Run], *, random_labels: bool) -> Ratin
     versions: dict[str, list[Rating]] = {}
     verdicts: list[tuple[Rating, list[Verdict]]] = []
     given, earlier = labels.by_answer(store), []
-    for run in runs:
+    for run, queued in zip(runs, queue.entries(store, runs), strict=True):
         rows, lots = [], Lots()
         for each in labelled(store, run, given=given):
             rows.append(row := _rating(run, each))
@@ -71,7 +72,7 @@ def read_ratings(store: Store, runs: list[Run], *, random_labels: bool) -> Ratin
         if random_labels:
             for row in rows:
                 row.random = set() if row.only_doubtful else set(row.seen)
-        _mark_sample(store, run, rows)
+        _mark_sample(run, queued, rows)
         versions[run.name] = rows
     for run, each in labelled_earlier(store, runs, given, {row.answer_key for row, _ in verdicts}):
         earlier.append(row := _rating(run, each))
@@ -86,13 +87,15 @@ def earlier_ratings(store: Store, runs: list[Run], given: dict[str, list[Label]]
     return [_rating(*found) for found in labelled_earlier(store, runs, given, {row.answer_key for row in held})]
 
 
-def ratings_at(store: Store, run: Run, positions: set[int], given: dict[str, list[Label]]) -> list[Rating]:
+def ratings_at(
+    store: Store, run: Run, queued: list[Queued], positions: set[int], given: dict[str, list[Label]]
+) -> list[Rating]:
     """Enough to measure agreement by, where `positions` take in every labelled answer. They have no lots or inputs."""
     if examples_of(run):
         # An example with no label is no gap in the sample, and must be read to be known for one.
-        positions = positions | {entry.position for entry in queue.entries(store, run.answers_id)}
+        positions = positions | {entry.position for entry in queued}
     rows = [_rating(run, each) for each in labelled(store, run, positions, given)]
-    _mark_sample(store, run, rows)
+    _mark_sample(run, queued, rows)
     return rows
 
 
@@ -124,11 +127,11 @@ def _rating(run: Run, each: Labelled) -> Rating:
     )
 
 
-def _mark_sample(store: Store, run: Run, rows: list[Rating]) -> None:
+def _mark_sample(run: Run, queued: list[Queued], rows: list[Rating]) -> None:
     """Only as far as the sample's order has no gap: later labels may be there because of what the answers are like."""
     by_position = {row.position: row for row in rows}
     unbroken = set(rubric_of(run).dimensions)
-    for entry in queue.entries(store, run.answers_id):
+    for entry in queued:
         row = by_position.get(entry.position)
         if entry.reason == "random" and not (row and row.is_example):
             if not (row and (unbroken := unbroken & row.seen)):

@@ -49,8 +49,8 @@ class Review:
     def __init__(self, store: Store, runs: list[Run], rater: str = "", *, second: bool = False) -> None:
         self._store, self._runs, self._rater, self._second = store, runs, rater, second
         self._rubric = rubric_of(runs[0])
-        self._given = labels.by_answer(store)
-        entries = [(entry, run) for run in runs for entry in queue.entries(store, run.answers_id)]
+        entries = [(entry, run) for run, own in zip(runs, queue.entries(store, runs), strict=True) for entry in own]
+        self._given = labels.by_answer(store, answer_keys={entry.answer_key for entry, _ in entries})
         self._entries = sorted(entries, key=lambda pair: (pair[0].turn, pair[0].token))
 
     def summary(self) -> ReviewQueue:
@@ -112,7 +112,7 @@ class Review:
             for name, score in self._read(scores)
         ]
         labels.keep(self._store, given)
-        self._given = labels.by_answer(self._store)
+        self._read_again(entry)
         return given
 
     def undo(self, token: str, names: Collection[str] | None) -> list[Label]:
@@ -120,8 +120,11 @@ class Review:
         wanted = self._rubric.dimensions if names is None else set(map(self._dimension, names))
         mine = [label for name, label in self._mine(entry).items() if name in wanted]
         labels.drop(self._store, mine)
-        self._given = labels.by_answer(self._store)
+        self._read_again(entry)
         return mine
+
+    def _read_again(self, entry: Queued) -> None:
+        self._given |= {entry.answer_key: []} | labels.by_answer(self._store, answer_keys=[entry.answer_key])
 
     def _open(self, entry: Queued) -> list[str]:
         done = self._mine(entry) if self._second else {*self._labels(entry), *entry.in_suite}

@@ -39,14 +39,14 @@ class _Candidate:
 
 def draw(store: Store, runs: list[Run], sample: int | None) -> None:
     """Make the queue, or bring it up to date. `sample` counts the random answers of all versions; it only grows."""
-    for run, entries in zip(runs, planned(store, runs, sample), strict=True):
-        if sorted(entries) != sorted(queue.entries(store, run.answers_id)):
+    for run, entries, before in zip(runs, planned(store, runs, sample), queue.entries(store, runs), strict=True):
+        if sorted(entries) != sorted(before):
             queue.replace(store, run.answers_id, entries)
 
 
 def planned(store: Store, runs: list[Run], sample: int | None = None) -> list[list[Queued]]:
     """What `draw` would put in each run's queue."""
-    before = [queue.entries(store, run.answers_id) for run in runs]
+    before = queue.entries(store, runs)
     state = [[(run.id, figures.stamp(store, run.id)) for run in runs], labels.stamp(store), before, sample]
     return kept(store, runs[0], "queue", state, list[list[Queued]], lambda: list(_plan(store, runs, before, sample)))
 
@@ -79,11 +79,9 @@ def keep_drawn(store: Store, runs: list[Run]) -> None:
 
 def can_grow(store: Store, runs: list[Run]) -> bool:
     """Whether some answer that was judged is not in the queue."""
-    for run in runs:
+    for run, queued in zip(runs, queue.entries(store, runs), strict=True):
         statuses = figures.statuses(store, run.id)
-        if statuses.total() - statuses["pending"] - statuses["agent_failed"] > len(
-            queue.entries(store, run.answers_id)
-        ):
+        if statuses.total() - statuses["pending"] - statuses["agent_failed"] > len(queued):
             return True
     return False
 
