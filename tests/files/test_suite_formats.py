@@ -105,9 +105,11 @@ def test_yaml_keeps_what_was_typed(project):
 
 
 def test_yaml_comments_and_quoted_number_signs_are_told_apart(project):
-    path = project.write("cases.yaml", '#1\n- query: "order #1" #2\n- query: order#3 # 4\n- query: |\n    order #5')
+    path = project.write(
+        "cases.yaml", '#1\n- query: "order #1" #2\n- query: order#3 # 4\n- query: 60 #120\n- query: |\n    order #5'
+    )
 
-    assert [row["query"] for row in read(path)] == ["order #1", "order#3", "order #5"]
+    assert [row["query"] for row in read(path)] == ["order #1", "order#3", "60", "order #5"]
 
 
 @pytest.mark.parametrize(

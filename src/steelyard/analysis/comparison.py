@@ -14,6 +14,7 @@ from steelyard.analysis.likeness import refuse_unlike, rejudge_command, unlike_c
 from steelyard.analysis.results import Change, Comparison, Difference
 from steelyard.analysis.scores.kept import kept, sheet_of
 from steelyard.analysis.scores.scoresheet import Measure, Scoresheet, Total
+from steelyard.nouns.outcome import scale
 from steelyard.nouns.run import Run
 from steelyard.stats.intervals import Sample
 from steelyard.stats.sequential import Sequential
@@ -140,6 +141,7 @@ class Pairing:
             overall=self.difference(Total.OVERALL, signs),
             dimensions={name: self.difference(name, signs) for name in self.names},
             checks=[name for name in self.candidate.checks() if name in self.names],
+            scales={name: scale(name, after.rubric) for name in self.names},
             pass_rate=self.difference(Total.PASSED, signs),
             sequential=bool(self.terms),
             stopped_early=min(filter(None, self.stops), key=lambda stop: stop.after, default=None),

@@ -159,6 +159,7 @@ class Comparison(Record):
     overall: Difference
     dimensions: dict[str, Difference]
     checks: list[str]
+    scales: dict[str, tuple[int, int]]
     pass_rate: Difference
     sequential: bool
     """Whether a run was made --until-decided, so that the intervals are those that hold at any stopping time."""

@@ -14,6 +14,8 @@ from steelyard.text.jsontext import MAX_DEPTH
 
 MAX_ALIAS_GROWTH = 100_000_000
 _NUMBER_SIGN = re.compile(r"[ \t]+(#\d+)")
+# After a number, a model or an address, as in `timeout: 60 #120`, it is a comment after all.
+_SETTING = re.compile(r"[\d.-]+|true|false|\S*[/:]\S*", re.IGNORECASE)
 
 
 class _Loader(yaml.CSafeLoader):
@@ -108,7 +110,8 @@ def _check_events(text: str, path: Path) -> None:
 
 def _refuse_cut_text(event: yaml.ScalarEvent, text: str, path: Path) -> None:
     """To YAML, `order #123` is `order` and a comment. Hardly anyone means that."""
-    if not event.style and event.end_mark and (sign := _NUMBER_SIGN.match(text, event.end_mark.index)):
+    sign = not event.style and event.end_mark and _NUMBER_SIGN.match(text, event.end_mark.index)
+    if sign and event.end_mark and not _SETTING.fullmatch(event.value):
         raise InputError(
             f"{path}, line {event.end_mark.line + 1}: YAML takes '{sign[1]}' and the rest of the line for a comment. "
             "Put the whole text in quotes; or, if it is a comment, put a space after the #."

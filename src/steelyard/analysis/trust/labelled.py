@@ -43,7 +43,7 @@ def labelled(
 ) -> Iterator[Labelled]:
     """Each answer of a run, or those at these positions, with its labels. `given` is the gold set, if it is at hand."""
     rubric = rubric_of(run)
-    stored, examples = labels.by_answer(store) if given is None else given, examples_of(run)
+    stored, examples = labels.by_answer(store) if given is None and positions is None else given, examples_of(run)
     parts = [None] if positions is None else in_batches(sorted(positions), labels.AT_ONCE)
     for judged in (each for part in parts for each in store.judged(run.id, positions=part)):
         case, answer = judged.item.case, judged.item.answer
@@ -59,7 +59,8 @@ def labelled(
             ) from None
         key = answer_key(run.name, case, answer)
         is_example = bool(examples) and case.key() in examples
-        yield Labelled(judged, key, own, on_rubric(stored.get(key, []), rubric), is_example)
+        found = labels.by_answer(store, answer_keys=[key]) if stored is None else stored
+        yield Labelled(judged, key, own, on_rubric(found.get(key, []), rubric), is_example)
 
 
 def examples_of(run: Run) -> set[str]:

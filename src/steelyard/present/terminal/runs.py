@@ -124,17 +124,12 @@ def show_scores(screen: Screen, runs: Sequence[RunSummary]) -> None:
 
 
 def _tags(screen: Screen, runs: Sequence[RunSummary]) -> None:
-    # The overall score, unless it would hide cases that only checks have scored.
-    share = any(run.overall.n < run.pass_rate.n for run in runs) or not any(run.overall.n for run in runs)
-    means = [{tag: part.pass_rate if share else part.overall for tag, part in run.tags.items()} for run in runs]
-    tags = sorted((tag for tag, mean in means[-1].items() if mean.n), key=lambda tag: means[-1][tag].mean or 0)
-    if tags:
+    share, means = words.tag_means(runs)
+    if tags := words.weakest(means[-1], _MOST_TAGS):
         screen.heading("By tag", f"{'pass rate' if share else 'overall'}, weakest first")
-        rows = [
-            (tag, *(words.mean(of_run.get(tag, Mean()), share=share) for of_run in means)) for tag in tags[:_MOST_TAGS]
-        ]
+        rows = [(tag, *(words.mean(of_run.get(tag, Mean()), share=share) for of_run in means)) for tag in tags]
         screen.table(("", *(run.name for run in runs)), rows)
-    screen.more(len(tags) - _MOST_TAGS)
+    screen.more(len(means[-1]) - _MOST_TAGS)
 
 
 def _worst(screen: Screen, run: RunSummary) -> None:

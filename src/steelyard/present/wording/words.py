@@ -54,10 +54,7 @@ def is_share(name: str, result: RunSummary | Comparison) -> bool:
 
 def is_citations(name: Measure, result: RunSummary | Comparison) -> bool:
     """Whether it is the share of a report's cited claims that are supported, and not a user's measure of that name."""
-    if name != CITATIONS or name in result.checks:
-        return False
-    # A comparison holds no scales, so one of reports is known by their other measure.
-    return result.scales.get(CITATIONS) == (0, 1) if isinstance(result, RunSummary) else REPETITION in result.dimensions
+    return name == CITATIONS and name not in result.checks and result.scales.get(CITATIONS) == (0, 1)
 
 
 def tag_means(runs: Sequence[RunSummary]) -> tuple[bool, list[dict[str, Mean]]]:
