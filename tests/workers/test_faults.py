@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import signal
 import sys
 import time
 from collections import Counter
+from contextlib import closing, contextmanager
 
 import psutil
 import psycopg
@@ -102,13 +104,27 @@ def test_a_run_survives_each_fault_in_turn(project, provider, agent, team, postg
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It has no SIGSTOP")
+@contextmanager
+def caught_in_a_write(worker):
+    """As it is now and then by chance: half way through many statements, which PostgreSQL does not count as idle."""
+    name = re.search(r"Worker (\S+) is ready", worker.log)[1]
+    with closing(psycopg.connect(os.environ["STEELYARD_DB"])) as connection:
+        wire = connection.pgconn
+        wire.enter_pipeline_mode()
+        wire.send_query_params(b"select 1 from shifts where worker = $1 for key share", [name.encode()])
+        wire.send_flush_request()
+        wire.flush()
+        yield
+
+
 def test_a_worker_that_was_taken_for_dead_writes_nothing_when_it_wakes(project, provider, agent, team):
     trial = Trial(project, provider, agent, team, cases=1000)
     frozen = psutil.Process(trial.workers[0].process.pid)
     processes = [frozen, *frozen.children()]
     for process in processes:
         process.send_signal(signal.SIGSTOP)
-    trial.command.wait()
+    with caught_in_a_write(trial.workers[0]):
+        trial.command.wait()
     for process in processes:
         process.send_signal(signal.SIGCONT)
     until(lambda: "Did " in trial.workers[0].log)

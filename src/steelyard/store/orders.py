@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from sqlalchemy import ColumnElement, Connection, Double, and_, cast, exists, func, literal, select
+from sqlalchemy import ColumnElement, Connection, Double, and_, cast, exists, func, literal, select, text
 
 from steelyard.batching import in_batches
 from steelyard.store.schema import asking, chunks, orders, shifts
@@ -25,6 +25,16 @@ NOW = cast(func.extract("epoch", func.clock_timestamp()), Double)
 WORKING = shifts.c.state == "working"
 _LIVE = and_(WORKING, shifts.c.seen_at > NOW - LEASE_SECONDS)
 _FREE = chunks.c.shift_number.is_(None)
+# A worker that vanishes in the middle of a pipeline keeps its shift locked, and no timeout of the server's ends that.
+_HANG_UP = text(f"""
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND usename = current_user AND wait_event_type = 'Client'
+        AND state_change < clock_timestamp() - interval '{LEASE_SECONDS} seconds'
+        AND pid IN (
+            SELECT pid FROM pg_locks
+            WHERE relation = '{shifts.name}'::regclass AND mode IN ('RowShareLock', 'RowExclusiveLock')
+        )
+""")
 
 
 @dataclass(frozen=True)
@@ -158,6 +168,9 @@ def bury(store: Store, worker: str | None = None) -> None:
     silent = func.greatest(shifts.c.seen_at, up_since) < NOW - LEASE_SECONDS
     dead = select(shifts.c.number).where(WORKING, silent | (shifts.c.worker == worker if worker else literal(False)))
     with store.database.write() as connection:
+        if connection.scalar(dead.limit(1)) is None:
+            return
+        connection.execute(_HANG_UP)
         for number in connection.scalars(dead.with_for_update(skip_locked=True)).all():
             end_shift(connection, number, "dead")
 
