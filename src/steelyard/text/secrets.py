@@ -9,7 +9,9 @@ from itertools import pairwise
 from typing import Any
 from urllib.parse import quote, unquote, unquote_plus, urlsplit
 
-from steelyard.text.jsontext import dumps, loads
+from pydantic_core import from_json
+
+from steelyard.text.jsontext import dumps
 
 _SECRET_VARIABLE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)(_\d+)?$", re.IGNORECASE)
 _SECRET_FLAG = re.compile(r"--?[\w-]*(key|token|secret|password)", re.IGNORECASE)
@@ -33,7 +35,7 @@ class Secrets:
         self._names: dict[str, str] = {}
         """By each form of each key."""
         for name, value in os.environ.items():
-            if _is_secret_variable(name) and not (name.upper().endswith("KEY") and _LOOKUP_KEY.fullmatch(value)):
+            if _SECRET_VARIABLE.search(name) and not (name.upper().endswith("KEY") and _LOOKUP_KEY.fullmatch(value)):
                 self.add(name, value)
             if "://" in value:
                 with suppress(ValueError):
@@ -77,7 +79,7 @@ class Secrets:
         elif isinstance(value, list):
             for part in value:
                 self.add_from_fields(part, name)
-        elif isinstance(value, str) and _is_secret_variable(name):
+        elif isinstance(value, str) and _SECRET_VARIABLE.search(_HARMLESS_WORD.sub("-", name)):
             self.add(name, "" if "${" in value else value)
 
     def add_from_command(self, words: Sequence[str]) -> None:
@@ -86,7 +88,7 @@ class Secrets:
             if _SECRET_FLAG.fullmatch(word):
                 self.add(word.lstrip("-"), following)
             for name, value in _ASSIGNMENT.findall(word):
-                if _SECRET_FLAG.fullmatch(name) or _is_secret_variable(name):
+                if _SECRET_FLAG.fullmatch(name) or _SECRET_VARIABLE.search(name):
                     self.add(name.lstrip("-"), value)
             for name, value in _HEADER.findall(word):
                 self.add_from_header(name, value)
@@ -105,7 +107,7 @@ class Secrets:
         """It stays JSON of the same shape, though a key be spelled like a field's name."""
         if self.hide(text) == text:
             return text
-        return dumps(_mapped(loads(text), self.hide))
+        return dumps(_mapped(from_json(text), self.hide))
 
     def hide(self, text: str) -> str:
         for value, name in self._names.items():
@@ -174,14 +176,10 @@ def _without_head(text: str, key: str, mark: str) -> str:
     return text[:start] + mark if start >= 0 and key.startswith(head) and not only_its_kind else text
 
 
-def _is_secret_variable(name: str) -> bool:
-    return bool(_SECRET_VARIABLE.search(_HARMLESS_WORD.sub("-", name)))
-
-
 def unset_keys(text: str) -> list[str]:
     """The variables that it names, that would hold a key, and that this process lacks."""
     names = re.findall(r"\b[A-Z]\w*_\w+", text)
-    return [name for name in names if name.isupper() and _is_secret_variable(name) and not os.environ.get(name)]
+    return [name for name in names if name.isupper() and _SECRET_VARIABLE.search(name) and not os.environ.get(name)]
 
 
 def is_secret_field(name: str) -> bool:
