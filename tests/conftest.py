@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 
@@ -29,6 +30,13 @@ _SLOW = (
 
 def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: not any(name in item.nodeid.partition("::")[0] for name in _SLOW))
+
+
+@pytest.fixture(autouse=True, scope="module")
+def spared_the_collector():
+    """Or each full collection walks all that was ever imported, PyTorch included."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
