@@ -331,6 +331,7 @@ def test_a_value_like_the_stores_own_words_breaks_nothing(name, value):
         ["--header=X-Api-Key: {}"],
         ["SHOP_API_KEY={}"],
         ["--token={}"],
+        ["--password=a$b {}"],
         ["curl -H 'Authorization: Bearer {}' http://127.0.0.1/chat"],
         ["http://127.0.0.1/chat?key={}"],
     ],

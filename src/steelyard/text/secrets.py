@@ -85,8 +85,9 @@ class Secrets:
     def add_from_command(self, words: Sequence[str]) -> None:
         """The values of flags such as --api-key, and variables, headers and URLs, also inside a line for a shell."""
         for word, following in pairwise([*words, ""]):
-            if _SECRET_FLAG.fullmatch(word):
-                self.add(word.lstrip("-"), following)
+            flag, equals, joined = word.partition("=")
+            if _SECRET_FLAG.fullmatch(flag):
+                self.add(flag.lstrip("-"), joined if equals else following)
             for name, value in _ASSIGNMENT.findall(word):
                 if _SECRET_FLAG.fullmatch(name) or _SECRET_VARIABLE.search(name):
                     self.add(name.lstrip("-"), value)
