@@ -10,7 +10,7 @@ import steelyard
 from steelyard.cli.options import EvalPath, JudgeFlags
 from steelyard.cli.output import AsJson, emit, exit_with, typed_eval, watched
 from steelyard.errors import InputError
-from steelyard.text.phrases import count, shorten
+from steelyard.text.phrases import count
 
 Rater = Annotated[str | None, Option(metavar="NAME", help="Who gives the labels.")]
 
@@ -79,7 +79,6 @@ def labels(
 ) -> None:
     """Count, import or export people's labels, or overrule the judge on a citation."""
     from steelyard.present.terminal.review import show_imported, show_labels
-    from steelyard.present.terminal.screen import Screen
 
     if sum(action is not None for action in (source, out, claim)) > 1:
         raise InputError("Give one of --import, --export and --overrule at a time.")
@@ -89,8 +88,6 @@ def labels(
         with watched(as_json) as listeners:
             result = steelyard.import_labels(source, of, rater=rater, **judge, **listeners)
         emit(result, as_json, show_imported)
-        if result.left_out and not as_json:
-            Screen().line(f"Columns left out, as no dimension has their name: {shorten(', '.join(result.left_out))}.")
     elif out is not None:
         written = steelyard.export_labels(out, prune=prune)
         kept, said = written - len(steelyard.list_labels()), f"Wrote {count(written, 'label')} to {out}."

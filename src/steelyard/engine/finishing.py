@@ -73,10 +73,11 @@ async def here(
     runs: Sequence[Run], answerers: Mapping[str, Answerer], scorer: Scorer, runtime: Runtime, options: Listeners
 ) -> AsyncIterator[rounds.Finish]:
     store, run_ids = runtime.store, [run.id for run in runs]
+    left = {run_id: store.count_unfinished(run_id) for run_id in run_ids}
     for run in runs:
-        if store.count_unfinished(run.id):
+        if left[run.id]:
             unlock(run, answerers.get(run.name), store.secrets)
-    total, done = sum(map(store.count_unfinished, run_ids)), 0
+    total, done = sum(left.values()), 0
     on_progress = options.get("on_progress")
     reasons: dict[str, str] = {}
 

@@ -69,7 +69,7 @@ def below_header(
 
 
 def known_names(row: Sequence[Any], columns: Columns) -> int:
-    return sum(isinstance(cell, str) and len(cell) < 200 and columns.recognises(cell) for cell in set(row))
+    return sum(_is_short_text(cell) and columns.recognises(cell) for cell in set(row))
 
 
 def _header(head: _Numbered, columns: Columns) -> list[str]:
@@ -124,11 +124,15 @@ def _most_named(rows: Sequence[list[Any]], columns: Columns) -> int:
 
 
 def _query(row: list[Any], columns: Columns) -> str | None:
-    return columns.query_name(cell for cell in row if isinstance(cell, str) and len(cell) < 200)
+    return columns.query_name(cell for cell in row if _is_short_text(cell))
+
+
+def _is_short_text(cell: Any) -> bool:
+    return isinstance(cell, str) and len(cell) < 200
 
 
 def _could_be_name(cell: Any) -> bool:
-    return isinstance(cell, str) and len(cell) < 200 and any(map(str.isalpha, cell)) and not _SENTENCE.search(cell)
+    return _is_short_text(cell) and any(map(str.isalpha, cell)) and not _SENTENCE.search(cell)
 
 
 def _is_band(upper: list[Any], row: list[Any], heading: str | None) -> bool:

@@ -11,7 +11,7 @@ from steelyard.nouns.rubric import Dimension
 from steelyard.present.terminal.screen import Screen
 from steelyard.present.wording.words import example_title
 from steelyard.text.jsontext import as_text
-from steelyard.text.phrases import count, say
+from steelyard.text.phrases import count, say, shorten
 
 KEYS = "Type a score, and after it a note if you wish. Or: - does not apply, s skip, u undo, q quit."
 CHINESE_KEYS = "输入分数，其后可加备注。也可输入：- 不适用，s 跳过，u 撤销，q 退出。"
@@ -54,6 +54,8 @@ def show_imported(screen: Screen, result: Imported) -> None:
         f"{result.unchanged:,} there already."
     )
     _tallies(screen, result.dimensions, result.raters)
+    if result.left_out:
+        screen.line(f"Columns left out, as no dimension has their name: {shorten(', '.join(result.left_out))}.")
 
 
 def show_labels(screen: Screen, labels: list[Label]) -> None:

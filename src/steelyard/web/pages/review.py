@@ -43,13 +43,14 @@ def of_run(run: str) -> Response | str:
     refusal = _refusal()
     if refusal or not _rater() or "start" in request.args:
         return render_template("review_start.html", refusal=refusal, rater=_rater(), longest=_LONGEST_NAME)
-    runs, asked = _versions(found), request.args.get("item")
+    stored = _stored()
+    runs, asked = judged_alike(found, stored), request.args.get("item")
     if not asked:
         sampling.keep_drawn(store(), runs)
     review = _review(runs)
     token = review.take(_skipped(), asked)
     if token != (asked or None):
-        return redirect(here(item=token, gone=1 if asked else None, upto=_stored()[0].id))
+        return redirect(here(item=token, gone=1 if asked else None, upto=stored[0].id))
     return render_template(
         "review.html",
         item=token and review.shown(token),
@@ -68,7 +69,7 @@ def of_run(run: str) -> Response | str:
 @pages.post("/runs/<run>/review")
 def act(run: str) -> Response:
     """Each action is safe to send twice."""
-    form, runs = request.form, _versions(run_named(run))
+    form, runs = request.form, judged_alike(run_named(run), _stored())
     if "rater" in form:
         return _start(" ".join(form["rater"].split())[:_LONGEST_NAME])
     if not _rater():
@@ -108,10 +109,6 @@ def _refusal() -> str | None:
         chinese = "存储无法写入，标注不能保存。请取得写入权限，或将 STEELYARD_DB 设为其他存储。"
         return say("", chinese) + store().secrets.hide(str(error))
     return None
-
-
-def _versions(run: Run) -> list[Run]:
-    return judged_alike(run, _stored())
 
 
 def _stored() -> list[Run]:
